@@ -3,6 +3,10 @@
 use cudaup::{cli, launch};
 
 fn main() -> std::process::ExitCode {
+    if let Some(status) = cli::answer_probe() {
+        return status;
+    }
+    cli::logger::init();
     let mut arguments = std::env::args_os();
     let mut called_as = std::path::PathBuf::from(arguments.next().unwrap_or_default());
     // Windows finds the shim under any spelling, and passes on the one that was typed.

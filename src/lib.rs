@@ -1,13 +1,15 @@
 //! The library behind `cudaup`, `cuda-env` and the shims. It is not an API for other programs.
 //!
-//! A module uses only those before it in this order: `model`, `home`, `project`, `select`, `host`,
-//! `env`, `launch`, `fetch`, `unpack`, `catalog`, `store`, `prefix`, `install`, `diagnose`, `cli`.
+//! `docs/architecture.md` lists the modules, in the order in which they may use each other.
+
+#![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
 pub mod catalog;
 pub mod cli;
 pub mod diagnose;
 pub mod env;
 pub mod fetch;
+pub mod files;
 pub mod home;
 pub mod host;
 pub mod install;
@@ -15,6 +17,7 @@ pub mod launch;
 pub mod model;
 pub mod prefix;
 pub mod project;
+mod resources;
 pub mod select;
 pub mod store;
 pub mod unpack;

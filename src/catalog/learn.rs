@@ -52,7 +52,7 @@ pub fn update(home: &Home, fetcher: &Fetcher) -> Result<Update> {
         }
     }
     for (product, version) in wanted {
-        match keep_index(home, fetcher, product, &version) {
+        match Index::fetch(fetcher, product, &version).and_then(|index| index.keep(home)) {
             Ok(()) => update.learned.push((product, version)),
             Err(error) => update.skipped.push(error),
         }
@@ -60,38 +60,56 @@ pub fn update(home: &Home, fetcher: &Fetcher) -> Result<Update> {
     Ok(update)
 }
 
-/// Learns the release that `request` names exactly, if no manifest knows it.
-pub fn if_unknown(home: &Home, fetcher: &Fetcher, request: &Request) -> Result<()> {
-    let Request::Release(release) = request else { return Ok(()) };
-    let known = Catalog::of(home).releases()?;
+/// The index of the release that `request` names exactly, if no manifest knows it.
+pub fn if_unknown(
+    catalog: &Catalog,
+    fetcher: &Fetcher,
+    request: &Request,
+) -> Result<Option<Index>> {
+    let Request::Release(release) = request else { return Ok(None) };
+    let known = catalog.releases()?;
     if release.numbers().len() != 3 || !release.at_least(&FIRST_RELEASE) || known.contains(release)
     {
-        return Ok(());
+        return Ok(None);
     }
-    keep_index(home, fetcher, CUDA, release).map_err(|error| {
+    Index::fetch(fetcher, CUDA, release).map(Some).map_err(|error| {
         anyhow::anyhow!("{error:#}")
             .context(super::unknown(request, &known).to_string())
             .hint("`cudaup list --available` shows the known releases")
     })
 }
 
-fn keep_index(home: &Home, fetcher: &Fetcher, product: &str, version: &Version) -> Result<()> {
-    let name = nvidia_index::file_name(version);
-    let json = fetcher
-        .document(Source::Nvidia, &format!("{}/{name}", nvidia_index::folder(product)?).parse()?)?;
-    let check = || -> Result<()> {
-        if product == CUDA {
-            nvidia_index::import_release(&json, version)?;
-        } else {
-            ensure!(
-                !nvidia_index::import_addon(&json, product)?.is_empty(),
-                "it lists no {product}"
-            );
-        }
-        Ok(())
-    };
-    check().with_context(|| format!("cannot use {product}'s {name}"))?;
-    home.create()?;
-    fs_err::create_dir_all(home.catalog().join(product))?;
-    home.write(&home.catalog().join(product).join(name), &json)
+/// One of NVIDIA's indexes, which has been found usable.
+pub struct Index {
+    product: &'static str,
+    pub(super) version: Version,
+    pub(super) json: Vec<u8>,
+}
+
+impl Index {
+    fn fetch(fetcher: &Fetcher, product: &'static str, version: &Version) -> Result<Self> {
+        let name = nvidia_index::file_name(version);
+        let path = format!("{}/{name}", nvidia_index::folder(product)?).parse()?;
+        let json = fetcher.document(Source::Nvidia, &path)?;
+        let check = || -> Result<()> {
+            if product == CUDA {
+                nvidia_index::import_release(&json, version)?;
+            } else {
+                ensure!(
+                    !nvidia_index::import_addon(&json, product)?.is_empty(),
+                    "it lists no {product}"
+                );
+            }
+            Ok(())
+        };
+        check().with_context(|| format!("cannot use {product}'s {name}"))?;
+        Ok(Self { product, version: version.clone(), json })
+    }
+
+    pub fn keep(&self, home: &Home) -> Result<()> {
+        let folder = home.catalog().join(self.product);
+        home.create()?;
+        fs_err::create_dir_all(&folder)?;
+        home.write(&folder.join(nvidia_index::file_name(&self.version)), &self.json)
+    }
 }

@@ -8,13 +8,15 @@ mod plan;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 
 pub use self::manifest::{AddonManifest, Build, Manifest};
 pub use self::offer::Offer;
 pub use self::plan::{Plan, Wanted};
-use crate::home::{Home, files};
+use crate::files;
+use crate::home::Home;
 use crate::model::text::listed;
 use crate::model::{Family, Hint, Platform, Request, Source, Version};
 
@@ -28,15 +30,22 @@ pub const CUDA: &str = "cuda";
 /// replace the built-in ones, and `<product>/redistrib_<version>.json`, which add to them.
 pub struct Catalog {
     folders: Vec<PathBuf>,
+    /// The index of a release that a dry run has looked up.
+    unkept: OnceLock<learn::Index>,
 }
 
 impl Catalog {
     pub fn of(home: &Home) -> Self {
-        Self { folders: home.with_shared().map(Home::catalog).collect() }
+        Self { folders: home.with_shared().map(Home::catalog).collect(), unkept: OnceLock::new() }
     }
 
     pub fn built_in() -> Self {
-        Self { folders: Vec::new() }
+        Self { folders: Vec::new(), unkept: OnceLock::new() }
+    }
+
+    /// Knows a release for as long as this value lives.
+    pub fn add_for_now(&self, index: learn::Index) {
+        self.unkept.get_or_init(|| index);
     }
 
     /// Every known release, on any platform. No manifest is read for this.
@@ -50,17 +59,21 @@ impl Catalog {
             );
         }
         releases.extend(self.learned(CUDA)?.into_iter().map(|(release, _)| release));
+        releases.extend(self.unkept.get().map(|index| index.version.clone()));
         Ok(releases)
     }
 
     pub fn manifest(&self, release: &Version) -> Result<Manifest> {
+        if let Some(index) = self.unkept.get().filter(|index| index.version == *release) {
+            return nvidia_index::import_release(&index.json, release);
+        }
         let mut manifest: Manifest =
             self.read("releases", &release.to_string(), RELEASES)?.unwrap_or_default();
         if let Some((_, path)) = self.learned(CUDA)?.iter().find(|(learned, _)| learned == release)
             && !manifest.has_source(Source::Nvidia)
         {
             manifest.merge(
-                nvidia_index::import_release(&fs_err::read(path)?, release)
+                nvidia_index::import_release(&files::read_existing(path)?, release)
                     .map_err(|error| unreadable(error, path))?,
             );
         }
@@ -71,7 +84,7 @@ impl Catalog {
         let mut manifest: AddonManifest = self.read("addons", name, ADDONS)?.unwrap_or_default();
         for (_, path) in self.learned(name)? {
             manifest.builds.extend(
-                nvidia_index::import_addon(&fs_err::read(&path)?, name)
+                nvidia_index::import_addon(&files::read_existing(&path)?, name)
                     .map_err(|error| unreadable(error, &path))?,
             );
         }
@@ -118,7 +131,8 @@ impl Catalog {
         for folder in &self.folders {
             let entries = files::entries(&folder.join(product))?;
             indexes.extend(entries.into_iter().filter_map(|(name, path)| {
-                Some((nvidia_index::versions_in(&name).pop_first()?, path))
+                let version = nvidia_index::versions_in(&name).pop_first()?;
+                (name == nvidia_index::file_name(&version)).then_some((version, path))
             }));
         }
         Ok(indexes)
@@ -133,9 +147,9 @@ impl Catalog {
         for folder in &self.folders {
             let path = folder.join(kind).join(format!("{name}.toml"));
             if let Some(text) = files::read_text(&path)? {
-                return toml::from_str(&text)
+                return files::parse_toml(&text)
                     .map(Some)
-                    .map_err(|error| unreadable(error.into(), &path));
+                    .map_err(|error| unreadable(error, &path));
             }
         }
         let text = built_in.iter().find(|(known, _)| *known == name).map(|(_, text)| text);

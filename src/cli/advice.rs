@@ -21,7 +21,7 @@ pub fn say_how_to_use(home: &Home, toolkit: &Toolkit) {
     }
     // The command may have changed the default.
     let selected = || {
-        let selection = Selection::here(&Settings::load(home).ok()?, None).ok()??;
+        let selection = Selection::here(home, &Settings::load(home).ok()?, None).ok()??;
         selection.toolkit(home).ok()?
     };
     if selected().as_ref() == Some(toolkit) {

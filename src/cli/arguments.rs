@@ -1,5 +1,6 @@
 //! Arguments that several commands take.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -9,6 +10,7 @@ use super::Context;
 use super::output::say;
 use crate::catalog::Wanted;
 use crate::diagnose::{Site, auto};
+use crate::files;
 use crate::model::{Checksum, Profile, Request, Source, Wish, hint};
 
 /// Parses an argument so that clap's message includes the next step.
@@ -49,6 +51,27 @@ impl RequestOrAuto {
     }
 }
 
+/// A file or folder. An address is refused here, before a message or a folder's name repeats its password.
+#[derive(Clone)]
+pub struct LocalPath;
+
+impl clap::builder::TypedValueParser for LocalPath {
+    type Value = PathBuf;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        _: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<PathBuf, clap::Error> {
+        if value.is_empty() || value.to_string_lossy().contains("://") {
+            let message = "give the path of a file or folder on this machine, not an address";
+            return Err(command.clone().error(clap::error::ErrorKind::InvalidValue, message));
+        }
+        Ok(files::expand_home(value.as_ref()))
+    }
+}
+
 // What a toolkit should hold.
 #[derive(clap::Args)]
 pub struct Choice {
@@ -79,7 +102,7 @@ impl Choice {
 #[derive(clap::Args)]
 pub struct Files {
     /// Use an installer, patch or archive that you already have; may be repeated
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = LocalPath)]
     pub from: Vec<PathBuf>,
     /// The SHA-256 of the first --from file, which admits one that cudaup does not know
     #[arg(long, value_name = "HEX", requires = "from")]

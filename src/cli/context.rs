@@ -20,6 +20,12 @@ impl Context {
         Ok(Self { settings: Settings::load(&home)?, home })
     }
 
+    /// For `cuda-env`, which may be older than the settings, and for `config`, which mends them.
+    pub fn load_known() -> Result<Self> {
+        let home = Home::locate()?;
+        Ok(Self { settings: Settings::load_known(&home)?, home })
+    }
+
     /// After an upgrade by cargo or pip, renews the launchers along with the shims.
     pub fn caught_up(self) -> Self {
         if shims::are_of_another_build(&self.home) {
@@ -34,7 +40,7 @@ impl Context {
     }
 
     pub fn selection(&self, request: Option<Request>) -> Result<Option<Selection>> {
-        Selection::here(&self.settings, request)
+        Selection::here(&self.home, &self.settings, request)?.map(Selection::known).transpose()
     }
 }
 
@@ -44,8 +50,10 @@ pub fn local_installer(home: &Home) -> Result<Installer<'_>> {
 }
 
 /// The project of the working folder. `otherwise` is the next step where there is none.
-pub fn current_project(otherwise: &str) -> Result<Project> {
-    Project::find(&select::working_folder()?)?
+pub fn current_project(home: &Home, otherwise: &str) -> Result<Project> {
+    let project = Project::find(home, &select::working_folder()?)?
         .with_context(|| format!("there is no {PIN_FILE} in this folder or above it"))
-        .hint(otherwise)
+        .hint(otherwise)?;
+    project.refuse_unknown()?;
+    Ok(project)
 }

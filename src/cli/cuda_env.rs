@@ -8,12 +8,13 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::Parser;
 
-use super::{Context, exit_with, output};
+use super::{Context, exit_with, logger, output};
 use crate::env::shell::Shell;
 use crate::env::{Changes, caches, github, hook};
 use crate::home::{Toolkit, variables};
+use crate::launch;
 use crate::model::{Hint, Request, hint};
-use crate::{launch, select};
+use crate::select::{self, Selection};
 
 const BAD_USAGE: u8 = 2;
 const CANNOT_RUN: u8 = 126;
@@ -55,6 +56,7 @@ Examples:
   eval "$(cuda-env)"             for the rest of this shell or script"#;
 
 pub fn main() -> ExitCode {
+    logger::init();
     exit_with(run(std::env::args_os().skip(1).collect()))
 }
 
@@ -69,10 +71,10 @@ fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if !args.command.is_empty() {
-        return run_command(&Context::load()?, request, &args.command);
+        return run_command(&Context::load_known()?, request, &args.command);
     }
     let shell = args.shell.unwrap_or_else(Shell::usual);
-    let outcome = Context::load().and_then(|context| environment(&context, request, None));
+    let outcome = Context::load_known().and_then(|context| environment(&context, request, None));
     // `eval` sees only the code, and a script would go on with whatever toolkit it finds.
     if outcome.is_err() && !args.json && !args.github && !std::io::stdout().is_terminal() {
         output::data(match shell {
@@ -100,7 +102,7 @@ pub(super) fn run_command(
 ) -> Result<ExitCode> {
     let (program, arguments) = command.split_first().context("there is no command to run")?;
     let (changes, _) = environment(context, request, Some(program))?;
-    Ok(launch::run_command(program, arguments, &changes).unwrap_or_else(|error| {
+    Ok(launch::run_command(&context.home, program, arguments, &changes).unwrap_or_else(|error| {
         let kind = hint::find_cause::<std::io::Error>(&error).map(std::io::Error::kind);
         let status = if kind == Some(ErrorKind::NotFound) { NOT_FOUND } else { CANNOT_RUN };
         let next_step = match program.to_string_lossy().split_once('=') {
@@ -118,7 +120,8 @@ pub(super) fn run_command(
 }
 
 fn run_hook(shell: Shell) -> Result<()> {
-    let step = hook::step(Changes::from_process())?;
+    logger::hold_warnings();
+    let step = hook::step(Changes::from_process(), logger::hold_warnings)?;
     let mut code = shell.script(step.changes.iter())?;
     match step.news {
         // PowerShell discards what a program writes to stderr during a prompt.
@@ -138,7 +141,8 @@ fn environment(
     request: Option<Request>,
     program: Option<&OsStr>,
 ) -> Result<(Changes, Option<Toolkit>)> {
-    let selection = context.selection(request)?.ok_or_else(select::nothing_selected)?;
+    let selection = Selection::here(&context.home, &context.settings, request)?
+        .ok_or_else(select::nothing_selected)?;
     let toolkit = launch::ready_toolkit(&context.home, &context.settings, &selection)?;
     let changes = match &toolkit {
         Some(toolkit) => {

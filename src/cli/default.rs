@@ -52,7 +52,7 @@ fn set(context: &Context, request: &Request) -> Result<()> {
         }
         _ => say(format_args!("The default is {request}.")),
     }
-    if let Ok(Some(selection)) = Selection::here(&Settings::load(home)?, None) {
+    if let Ok(Some(selection)) = Selection::here(home, &Settings::load(home)?, None) {
         match selection.origin {
             Origin::Default if selection.request == *request => {}
             Origin::Default => note("CUDAUP_DEFAULT is set, and overrides this"),

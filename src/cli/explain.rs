@@ -8,6 +8,7 @@ use super::output;
 use crate::diagnose::{Finding, Severity, Site, explain};
 use crate::home::Home;
 use crate::model::Hint;
+use crate::model::text::sanitized;
 
 /// Name the cause of a failed build, and its cure
 #[derive(clap::Args)]
@@ -48,6 +49,7 @@ pub fn print(finding: &Finding) -> Result<()> {
     let kind = if *severity == Severity::Problem { "problem" } else { "warning" };
     output::data(format_args!("{kind}: {summary} [{cause}]\n  seen: {evidence}"))?;
     for (index, command) in fix.iter().enumerate() {
+        let command = sanitized(command);
         output::data(format_args!("  {:5} {command}", if index == 0 { "run:" } else { "" }))?;
     }
     advice.iter().try_for_each(|advice| output::data(format_args!("  note: {advice}")))

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use super::arguments::{Choice, Files, RequestOrAuto, with_hint};
+use super::arguments::{Choice, Files, LocalPath, RequestOrAuto, with_hint};
 use super::context::current_project;
 use super::output::{self, counted, note, say};
 use super::{Context, advice, outcome};
@@ -29,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     files: Files,
     /// Write a self-contained toolkit to this folder instead of cudaup's home
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = LocalPath)]
     into: Option<PathBuf>,
     /// Fail unless cuda.lock exists and agrees with .cuda-version
     #[arg(long, conflicts_with_all = ["request", "profile", "components", "source"])]
@@ -56,7 +56,8 @@ Examples:
   cudaup install                          what .cuda-version and cuda.lock ask for";
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let installer = context.installer(args.offline)?;
+    let mut installer = context.installer(args.offline)?;
+    installer.is_dry_run = args.dry_run;
     let platform = args.platform.clone().unwrap_or_else(Platform::host);
     let (mut job, project) = if let Some(request) = &args.request {
         let (request, wanted) = (request.resolve(context)?, args.choice.wanted());
@@ -67,6 +68,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         (job, None)
     } else {
         let project = current_project(
+            &context.home,
             "name a release, as in `cudaup install 12.9`, or pin one with `cudaup pin 12.9`",
         )?;
         if !project.pin.request.is_a_release() {

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, anyhow};
 
+use super::arguments::LocalPath;
 use super::output::say;
 use super::{Context, advice};
 use crate::home::toolkit::release_of_folder;
@@ -14,6 +15,7 @@ pub struct Args {
     /// The name to select it by, such as local-12.2
     name: String,
     /// Its folder, such as /usr/local/cuda-12.2
+    #[arg(value_parser = LocalPath)]
     path: PathBuf,
 }
 

@@ -62,7 +62,8 @@ fn installed(context: &Context, as_json: bool) -> Result<()> {
     for (release, folder) in toolkits::found() {
         let is_it = |entry: &Entry| same_file::is_same_file(&entry.path, &folder).unwrap_or(false);
         if !entries.iter().any(is_it) {
-            let command = format!("cudaup link local-{release} \"{}\"", folder.display());
+            let command =
+                format!("cudaup link local-{release} {}", crate::diagnose::shell::quoted(&folder));
             say(format_args!("Also on this machine: CUDA {release}; adopt it with `{command}`"));
         }
     }

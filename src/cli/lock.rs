@@ -3,6 +3,7 @@ use anyhow::{Result, anyhow};
 use super::Context;
 use super::context::current_project;
 use super::output::say;
+use crate::model::compatibility::addon_runs_on;
 use crate::model::text::listed;
 use crate::model::{Hint, Platform, Source};
 
@@ -20,7 +21,7 @@ pub struct Args {
 const PIN_FIRST: &str = "pin a release first, as in `cudaup pin 12.9`";
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let project = current_project(PIN_FIRST)?;
+    let project = current_project(&context.home, PIN_FIRST)?;
     if !project.pin.request.is_a_release() {
         let (pin, request) = (project.pin_file(), &project.pin.request);
         return Err(anyhow!("{} selects `{request}`, which has no files to lock", pin.display())
@@ -28,7 +29,11 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     }
     let earlier = if args.upgrade { None } else { project.lockfile()? };
     let is_current = earlier.as_ref().is_some_and(|earlier| {
-        earlier.agrees_with(&project.pin) && earlier.on(&Platform::host()).is_ok()
+        let mut addons = earlier.platforms.values().flat_map(|locked| &locked.addons);
+        let runs_on = |sm| addons.all(|(name, version)| addon_runs_on(name, version, sm));
+        earlier.agrees_with(&project.pin)
+            && earlier.on(&Platform::host()).is_ok()
+            && project.pin.oldest_gpu().is_none_or(runs_on)
     });
     if is_current && args.source.is_none() {
         say(format_args!(

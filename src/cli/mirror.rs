@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 
 use super::Context;
-use super::arguments::{Choice, with_hint};
+use super::arguments::{Choice, LocalPath, with_hint};
 use super::context::current_project;
 use super::output::{counted, say};
 use crate::model::{Hint, Platform, Request};
@@ -13,7 +13,7 @@ use crate::model::{Hint, Platform, Request};
 #[command(after_help = EXAMPLE)]
 pub struct Args {
     /// The mirror's folder, which is created if needed
-    #[arg(value_name = "DIR")]
+    #[arg(value_name = "DIR", value_parser = LocalPath)]
     folder: PathBuf,
     /// The releases to put there [default: what this project's pin and lock ask for]
     #[arg(value_name = "REQUEST", value_parser = with_hint::<Request>)]
@@ -45,7 +45,8 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let mut jobs = Vec::new();
     for platform in if args.platforms.is_empty() { &host[..] } else { &args.platforms } {
         if args.requests.is_empty() {
-            let project = current_project("name a release, as in `cudaup mirror DIR 12.9`")?;
+            let project =
+                current_project(&context.home, "name a release, as in `cudaup mirror DIR 12.9`")?;
             let (lockfile, further) = (project.current_lockfile()?, args.choice.wanted());
             jobs.push(installer.job_for_project(
                 &project,
@@ -63,6 +64,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     }
     let mut artifacts = Vec::new();
     for mut job in jobs {
+        job.is_for_elsewhere = true;
         artifacts.extend(
             installer.plan(&mut job, None)?.receipt.picks.into_iter().map(|pick| pick.artifact),
         );

@@ -4,6 +4,7 @@
 mod advice;
 mod arguments;
 mod context;
+pub mod logger;
 mod outcome;
 mod output;
 mod progress;
@@ -43,7 +44,10 @@ use clap::{Parser, Subcommand};
 
 use self::context::Context;
 pub use self::output::{exit_with, note};
+use crate::home::{Home, variables};
+use crate::host::compiler::LEADS_TO_NVCC;
 use crate::model::Hint;
+use crate::resources;
 
 /// Install CUDA toolkits without root, and give each project its own.
 #[derive(Parser)]
@@ -90,16 +94,24 @@ enum Command {
 
 pub fn main() -> ExitCode {
     completions::answer_if_asked();
+    logger::init();
     let cli = Cli::try_parse().unwrap_or_else(|error| usage::with_tip(error).exit());
     dispatch(cli.command).unwrap_or_else(fail)
 }
 
+/// Ends a launcher that was started by a compiler which cudaup is asking for its version.
+pub fn answer_probe() -> Option<ExitCode> {
+    variables::get(variables::PROBING)?;
+    Some(exit_with(output::data(LEADS_TO_NVCC).map(|()| ExitCode::FAILURE)))
+}
+
 /// Prints the error, and gives the exit status.
 fn fail(mut error: anyhow::Error) -> ExitCode {
-    if crate::store::is_disk_full(&error) {
-        // Whatever next step it had is beside the point.
-        error = anyhow::anyhow!("{error:#}")
-            .hint("free some space (`cudaup prune` may help), and run the command again");
+    // Whatever next step it had is beside the point.
+    if let Some(next_step) = resources::shortage(&error) {
+        error = anyhow::anyhow!("{error:#}").hint(next_step);
+    } else if let Some(next_step) = Home::locate().ok().and_then(|home| home.denial(&error)) {
+        error = anyhow::anyhow!("{error:#}").hint(next_step);
     }
     exit_with(Err(error))
 }
@@ -129,7 +141,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Mirror(args) => mirror::run(&context()?, &args),
         Command::Verify(args) => return verify::run(&context()?, &args),
         Command::Prune(args) => prune::run(&context()?, &args),
-        Command::Config(args) => config::run(&context()?, &args),
+        Command::Config(args) => config::run(&Context::load_known()?, &args),
         Command::Completions(args) => completions::run(&args),
         Command::Selfcare(args) => selfcare::run(&args),
     }

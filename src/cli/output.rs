@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::model::hint;
+use crate::model::text::sanitized;
 
 /// Prints a line of data.
 pub fn data(line: impl Display) -> Result<()> {
@@ -37,14 +38,15 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> Result<()> {
             .filter(|&(_, width)| width > 0)
             .map(|(cell, width)| format!("{cell:width$}"))
             .collect();
-        data(cells.join("  ").trim_end())?;
+        data(sanitized(cells.join("  ").trim_end()))?;
     }
     Ok(())
 }
 
 /// Prints a line for people. There is nobody to tell if that fails.
-pub fn say(line: impl Display) {
-    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+pub fn say(text: impl Display) {
+    let lines: String = text.to_string().split('\n').map(|line| sanitized(line) + "\n").collect();
+    let _ = std::io::stderr().write_all(lines.as_bytes());
 }
 
 pub fn note(line: impl Display) {

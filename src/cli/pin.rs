@@ -1,10 +1,10 @@
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::Context;
 use super::arguments::{RequestOrAuto, with_hint};
 use super::output::{note, say};
 use crate::catalog::{self, Catalog};
-use crate::home::files;
+use crate::files;
 use crate::model::{Hint, Platform, Request};
 use crate::project::{PIN_FILE, Pin, Project};
 use crate::select::{self, Origin, Selection};
@@ -25,18 +25,23 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let request = checked(context, args.request.resolve(context)?, args.exact)?;
     let folder = select::working_folder()?;
     let path = folder.join(PIN_FILE);
-    let old = files::read_text(&path)
-        .hint("move it away, and run the command again")?
-        .unwrap_or_default();
-    let text = Pin::rewrite(&old, &request);
-    // The lines of the file on disk are the ones that the user can look at.
-    Pin::parse(&text).map_err(|error| Pin::parse(&old).err().unwrap_or(error).in_file(&path))?;
-    files::replace(&path, text.as_bytes())
+    files::refuse_link(&path)?;
+    let old = files::read_bytes(&path)
+        .map_err(anyhow::Error::from)
+        .hint("move it away, and run the command again")?;
+    let text = Pin::rewrite(&old.unwrap_or_default(), &request);
+    if Pin::parse(&files::decoded(&text)).and_then(|pin| pin.refuse_unknown()).is_err() {
+        // The lines of the file on disk are the ones that the user can look at.
+        Project::open(&context.home, &folder)?.refuse_unknown()?;
+        return Err(anyhow!("{} names no release to replace", path.display())
+            .hint("move it away, and run the command again"));
+    }
+    files::replace(&path, &text)
         .hint("run this in the project's folder, as a user who can write there")?;
     say(format_args!("Pinned {request} in {}", path.display()));
 
     // Only `prune` reads the register, so a home that cannot be written is no reason to fail.
-    let _ = Project::open(&folder)?.register(&context.home);
+    let _ = Project::open(&context.home, &folder)?.register(&context.home);
     let ready = |selection: &Selection| selection.toolkit(&context.home).is_ok();
     match context.selection(None).ok().flatten() {
         Some(Selection { request, origin: origin @ Origin::Variable, .. }) => {
@@ -60,12 +65,14 @@ fn checked(context: &Context, request: Request, exact: bool) -> Result<Request> 
             context.installer(false)?.offer(&request, &Platform::host(), None)?.release
         }
         None => {
-            catalog::learn::if_unknown(
-                &context.home,
+            let catalog = Catalog::of(&context.home);
+            let index = catalog::learn::if_unknown(
+                &catalog,
                 context.installer(false)?.fetcher(),
                 &request,
             )?;
-            let known = Catalog::of(&context.home).releases()?;
+            index.map_or(Ok(()), |index| index.keep(&context.home))?;
+            let known = catalog.releases()?;
             known
                 .iter()
                 .rfind(|release| request.matches(release))

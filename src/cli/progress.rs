@@ -12,9 +12,13 @@ use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 use super::output::{counted, note, say};
 use crate::fetch::Progress;
 use crate::install::Event;
+use crate::resources;
 
 const TEMPLATE: &str =
     "  {wide_bar} {decimal_bytes}/{decimal_total_bytes}  {decimal_bytes_per_sec}  {eta} left {msg}";
+
+/// The threads that have to be free before one is spent on drawing.
+const SPARED: usize = 4;
 
 /// The thread that draws, and what stops it when dropped.
 static DRAWING: Mutex<Option<(Sender<()>, JoinHandle<()>)>> = Mutex::new(None);
@@ -30,7 +34,11 @@ pub fn report(event: Event) {
             say(format_args!("Fetching {what}: {}, {size}", counted(artifacts, "file")));
             let (stop, stopped) = mpsc::channel();
             let progress = Arc::clone(progress);
-            *drawing() = Some((stop, std::thread::spawn(move || draw(&progress, &stopped))));
+            // Where threads are scarce, the download needs them more.
+            if resources::startable_threads(SPARED) == SPARED {
+                let thread = std::thread::Builder::new().spawn(move || draw(&progress, &stopped));
+                *drawing() = thread.ok().map(|thread| (stop, thread));
+            }
         }
         Event::Fetched => {
             if let Some((stop, thread)) = drawing().take() {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::shell;
-use crate::home::files;
+use crate::files;
 use crate::home::toolkit::release_of_folder;
 use crate::host::cmake::{BuildFolder, CACHE_FILE, toolset_field};
 use crate::model::Version;

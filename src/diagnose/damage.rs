@@ -2,15 +2,11 @@
 
 use crate::home::Toolkit;
 use crate::prefix::Prefix;
+use crate::store::Scrutiny;
 
 /// The first such file, and their number.
 pub(super) fn of(toolkit: &Toolkit) -> Option<(String, usize)> {
-    let receipt = toolkit.receipt().ok()??;
-    match Prefix::at(&toolkit.prefix).file_list(&receipt) {
-        Ok(list) => {
-            let damage = list.obvious_damage(&toolkit.prefix);
-            Some((damage.first()?.0.below(&toolkit.prefix).display().to_string(), damage.len()))
-        }
-        Err(error) => Some((error.to_string(), 1)),
-    }
+    toolkit.receipt().ok()??;
+    let damage = Prefix::at(&toolkit.prefix).damage(Scrutiny::Quick).ok()?;
+    Some((damage.first()?.0.below(&toolkit.prefix).display().to_string(), damage.len()))
 }

@@ -1,13 +1,12 @@
 //! What `doctor` and `explain` report.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::model::VersionRange;
 use crate::model::hint::next_step;
+use crate::model::text::sanitized;
 
 /// `docs/diagnosis.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,8 +80,8 @@ impl Finding {
         Self {
             cause,
             severity: Severity::Problem,
-            summary: publishable(summary),
-            evidence: publishable(evidence),
+            summary: sanitized(&summary.to_string()),
+            evidence: sanitized(&evidence.to_string()),
             fix: Vec::new(),
             advice: None,
         }
@@ -90,7 +89,7 @@ impl Finding {
 
     /// With the error as its evidence, and the error's next step as its advice.
     pub(super) fn of_error(cause: Cause, summary: &str, error: &anyhow::Error) -> Self {
-        let advice = next_step(error).map(publishable);
+        let advice = next_step(error).map(sanitized);
         Self { advice, ..Self::new(cause, summary, format_args!("{error:#}")) }
     }
 
@@ -108,7 +107,7 @@ impl Finding {
     }
 
     pub(super) fn advising(self, advice: impl fmt::Display) -> Self {
-        Self { advice: Some(publishable(advice)), ..self }
+        Self { advice: Some(sanitized(&advice.to_string())), ..self }
     }
 }
 
@@ -121,15 +120,4 @@ pub(super) fn described(cuda: &VersionRange) -> String {
         (None, Some(until)) => format!("CUDA {until} and earlier"),
         (None, None) => "any release".into(),
     }
-}
-
-/// Foreign text without control characters, and without what looks like a credential.
-pub(super) fn publishable(text: impl fmt::Display) -> String {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let named = r"(?:token|secret|password|passwd|api[-_]?key|signature|[?&]sig)\w*=";
-        Regex::new(&format!(r"(?i-u:(://))[^/ ]+(@)|((?i-u:{named}|bearer ))[^ &]+"))
-            .expect("the pattern is valid")
-    });
-    let text = text.to_string().replace(char::is_control, " ");
-    SECRET.replace_all(&text, "$1$3***$2").into_owned()
 }

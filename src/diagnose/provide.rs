@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::{Site, cmake, damage, shell};
 use crate::catalog::Catalog;
-use crate::home::{Toolkit, files, variables};
+use crate::files;
+use crate::home::{Toolkit, variables};
 use crate::model::{Component, Request, Version, VersionRange, Wish};
 use crate::project::PIN_FILE;
 use crate::select::Origin;

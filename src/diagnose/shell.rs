@@ -75,7 +75,7 @@ pub(super) fn rename(from: &Path, to: &Path) -> String {
     format!("{program} {} {}", quoted(from), quoted(to))
 }
 
-pub(super) fn quoted(text: impl AsRef<Path>) -> String {
+pub fn quoted(text: impl AsRef<Path>) -> String {
     let text = text.as_ref().to_string_lossy();
     if cfg!(windows) {
         let quoted = Shell::PowerShell.quote(OsStr::new(&*text)).unwrap_or_default();

@@ -31,9 +31,13 @@ pub struct Site<'a> {
 impl<'a> Site<'a> {
     pub fn here(home: &'a Home) -> Result<Self> {
         let (selection, bad_settings) = match Settings::load(home) {
-            Ok(settings) => (Selection::here(&settings, None), None),
+            Ok(settings) => (
+                Selection::here(home, &settings, None)
+                    .and_then(|it| it.map(Selection::known).transpose()),
+                None,
+            ),
             Err(error) => {
-                let summary = "the settings cannot be used, which stops cudaup and the shims";
+                let summary = "the settings cannot be used, which stops cudaup";
                 (Ok(None), Some(Finding::of_error(Cause::BadSettings, summary, &error)))
             }
         };

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Changes;
-use crate::home::{Toolkit, cache, files};
+use crate::files;
+use crate::home::{Toolkit, cache};
 
 const TORCH: &str = "TORCH_EXTENSIONS_DIR";
 const PIP: &str = "PIP_CACHE_DIR";
@@ -64,12 +65,15 @@ fn configured_pip_cache(changes: &Changes, python: Option<&Path>) -> Option<Path
         Some("/etc/xdg/pip/pip.conf".into()),
     ];
     strongest_first.into_iter().flatten().find_map(|file| {
-        std::fs::read_to_string(file).ok()?.lines().find_map(|line| {
-            let (key, value) = line.split_once(['=', ':'])?;
-            let value = Path::new(value.trim());
-            matches!(key.trim(), "cache-dir" | "cache_dir").then(|| {
-                value.strip_prefix("~").map_or_else(|_| value.into(), |rest| home.join(rest))
-            })
+        let text = files::read_small_text(&file).ok()??;
+        let mut is_for_builds = false;
+        text.lines().find_map(|line| {
+            if line.starts_with('[') {
+                is_for_builds = matches!(line.trim(), "[global]" | "[install]" | "[wheel]");
+            }
+            let (key, value) = line.split_once(['=', ':']).filter(|_| is_for_builds)?;
+            matches!(key.trim(), "cache-dir" | "cache_dir")
+                .then(|| files::expand_home(value.trim().as_ref()))
         })
     })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Changes, flags};
 use crate::home::{Home, Toolkit};
-use crate::host::compiler;
+use crate::host::compiler::{self, Verdict};
 use crate::project::Project;
 
 const HOST_COMPILER: &str = "CUDAHOSTCXX";
@@ -18,7 +18,7 @@ pub(super) fn choose(
 ) {
     // Running a program needs no compiler, and nvcc says what to do if it is called without one.
     let Ok(ours) = compiler::for_toolkit(home, toolkit) else { return };
-    let fits = |command: &OsStr| compiler::fits(home, toolkit, command);
+    let fits = |command: &OsStr| compiler::verdict(home, toolkit, command) == Verdict::Fits;
     let is_pinned = pinned.is_some_and(|project| {
         project.pin.wishes.iter().any(|wish| wish.component.family() == "gcc")
     });
@@ -38,7 +38,12 @@ pub(super) fn choose(
     }
     for (name, replacement) in [("CC", cc.map(Into::into)), ("CXX", Some(cxx))] {
         let stays = match changes.get(name) {
-            Some(inherited) => !is_pinned && fits(inherited),
+            Some(inherited) => match compiler::verdict(home, toolkit, inherited) {
+                Verdict::Fits => !is_pinned,
+                Verdict::DoesNotFit => false,
+                // It reaches the launcher, which gives it a host compiler.
+                Verdict::LeadsToNvcc => true,
+            },
             None => ours.is_machine_default,
         };
         if !stays {

@@ -10,6 +10,7 @@ use super::record::Record;
 use super::shell::Shell;
 use super::{CUDA_COMPILER, Changes, caches, others, project_of};
 use crate::home::{Home, Receipt, Settings, variables};
+use crate::model::text::sanitized;
 use crate::model::{Hint, hint};
 use crate::select::Selection;
 
@@ -53,7 +54,8 @@ struct State {
 /// Deeper nesting of Python environments than this is not followed.
 const MOST_SAVED: usize = 4;
 
-pub fn step(mut changes: Changes) -> Result<Step> {
+/// `warnings` gives those so far. Like an error, each is shown at one prompt only.
+pub fn step(mut changes: Changes, warnings: impl FnOnce() -> Vec<String>) -> Result<Step> {
     let last = take_back(&mut changes)?;
     let (after, problem) = match apply(changes.clone()) {
         Ok(after) => (after, None),
@@ -65,6 +67,8 @@ pub fn step(mut changes: Changes) -> Result<Step> {
             (bare, Some(hint::render(&error.context("no CUDA toolkit is in force here"))))
         }
     };
+    let lines: Vec<String> = warnings().iter().map(|line| sanitized(line)).chain(problem).collect();
+    let problem = Some(lines.join("\n")).filter(|text| !text.is_empty());
     let names = changes.iter().chain(after.iter()).map(|(name, _)| name);
     let applied = Record::of(names.map(|name| (name, changes.exact(name), after.exact(name))));
     let news = problem.clone().filter(|_| problem != last.problem);
@@ -112,10 +116,10 @@ fn take_back(changes: &mut Changes) -> Result<State> {
 /// Never installs: changing folders must not start a download.
 fn apply(mut changes: Changes) -> Result<Changes> {
     let home = Home::locate()?;
-    let Some(selection) = Selection::here(&Settings::load(&home)?, None)? else {
+    let Some(selection) = Selection::here(&home, &Settings::load_known(&home)?, None)? else {
         return Ok(changes);
     };
-    match (selection.toolkit(&home)?, project_of(&selection.origin).is_some()) {
+    match (selection.toolkit(&home)?, project_of(&home, &selection.origin).is_some()) {
         (Some(toolkit), true) => {
             changes = changes.enter(&home, &toolkit, &selection, None)?;
             caches::share_downloads(&changes);

@@ -80,7 +80,8 @@ impl Changes {
         program: Option<&OsStr>,
     ) -> Result<Self> {
         let (prefix, receipt) = (&toolkit.prefix, toolkit.receipt()?);
-        let project = project_of(origin);
+        let project = project_of(home, origin);
+        project.iter().for_each(Project::warn_of_unknown);
         self.take_back_choices()?;
         others::remove_all_but(&mut self, Some(prefix))?;
 
@@ -98,7 +99,7 @@ impl Changes {
         if let Some(project) = &project {
             self.set_architectures(&project.pin.architectures);
         }
-        let python = python::environment(&self, program, project.as_ref());
+        let python = python::environment(&self, program);
         caches::key_by_toolkit(&mut self, toolkit, python.as_deref());
         if cfg!(windows) {
             windows::extend(&mut self, home, toolkit)?;
@@ -162,12 +163,12 @@ impl Changes {
 }
 
 /// A project's architectures and virtual environment also hold while it is tried with another release.
-fn project_of(origin: &Origin) -> Option<Project> {
+fn project_of(home: &Home, origin: &Origin) -> Option<Project> {
     match origin {
         Origin::Pin(project) => Some(project.clone()),
         Origin::Default => None,
         Origin::Argument | Origin::Variable => {
-            Project::find(&std::env::current_dir().ok()?).ok()?
+            Project::find(home, &std::env::current_dir().ok()?).ok()?
         }
     }
 }

@@ -4,10 +4,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Changes;
-use crate::home::{Receipt, Toolkit, files};
-use crate::host::python::{self, Tie, site_packages};
+use crate::files;
+use crate::home::{Receipt, Toolkit};
+use crate::host::python::{self, site_packages};
 use crate::model::Version;
-use crate::project::Project;
 
 /// Wheels whose version starts with that of the release they are from.
 const NUMBERED_AS_CUDA: &[&str] =
@@ -15,17 +15,13 @@ const NUMBERED_AS_CUDA: &[&str] =
 /// Wheels with versions of their own, under the names of cudaup's add-ons.
 const ADDONS: &[&str] = &["cudnn", "nccl", "cusparselt"];
 
-/// The environment that `program` is in, or else the one that `python` or `uv run` would use.
-pub(super) fn environment(
-    changes: &Changes,
-    program: Option<&OsStr>,
-    project: Option<&Project>,
-) -> Option<PathBuf> {
+/// The environment that `program` is in, or else the one that `python` is. One that only lies in a
+/// project does not count: its libraries would be loaded into every program.
+pub(super) fn environment(changes: &Changes, program: Option<&OsStr>) -> Option<PathBuf> {
     program.and_then(|program| python::environment_of(Path::new(program))).or_else(|| {
-        let folder = project.map(|project| project.folder.as_path());
         let variable = |name: &str| changes.get(name).map(OsStr::to_owned);
-        let mut found = python::environments(folder.as_slice(), variable);
-        found.find_map(|(tie, environment)| (tie != Tie::Idle).then_some(environment))
+        let mut found = python::environments(&[], variable);
+        found.find_map(|(tie, environment)| tie.is_trusted().then_some(environment))
     })
 }
 

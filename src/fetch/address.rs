@@ -7,8 +7,10 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail};
 use url::Url;
 
+use crate::files;
 use crate::home::Settings;
 use crate::home::settings::Setting;
+use crate::model::text::sanitized;
 use crate::model::{Artifact, Hint, InnerPath, Source};
 
 const CONDA_FORGE: &str = env!("CUDAUP_CONDA_FORGE_URL");
@@ -60,11 +62,12 @@ impl FromStr for Location {
         if !text.contains("://") {
             let first = text.split(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
             if first.contains('@')
+                || sanitized(text) != text
                 || ["http", "https"].contains(&first.split([':', ';']).next().unwrap_or_default())
             {
                 bail!("it looks like an address, but does not start with https://");
             }
-            return Ok(Self::File(std::path::absolute(text)?));
+            return Ok(Self::File(std::path::absolute(files::expand_home(text.as_ref()))?));
         }
         let url = Url::parse(text)
             .context("the address is malformed (percent-encode `/`, `#` and `?` in a password)")?;
@@ -140,6 +143,10 @@ impl Mirrors {
                 return Err(anyhow!("{path} was installed from a file, and cannot be downloaded")
                     .hint("give it again with `--from FILE --sha256 HEX`"));
             }
+            (_, Source::Unknown) => {
+                return Err(anyhow!("{path} is from a source that only a newer cudaup knows")
+                    .hint("run `cudaup self update`"));
+            }
             (Some(mirror), _) => mirror,
             (None, Source::CondaForge) => CONDA_FORGE.parse()?,
             (None, Source::Nvidia) => NVIDIA.parse()?,
@@ -163,11 +170,15 @@ impl Mirrors {
         Ok(())
     }
 
+    pub fn has_one_for(&self, source: Source) -> bool {
+        self.mirror_of(source).is_some()
+    }
+
     fn mirror_of(&self, source: Source) -> Option<Location> {
         let own = match source {
             Source::CondaForge => self.conda_forge.clone(),
             Source::Nvidia => self.nvidia.clone(),
-            Source::Bootlin | Source::File => None,
+            Source::Bootlin | Source::File | Source::Unknown => None,
         };
         own.or_else(|| Some(self.all.as_ref()?.join(&source.to_string())))
     }

@@ -14,6 +14,7 @@ use super::http::header_text;
 use super::{Location, Unavailable};
 use crate::home::variables;
 use crate::model::{Hint, Source};
+use crate::resources;
 
 const TRY_AGAIN: &str = "run the command again; it resumes where it stopped";
 
@@ -23,6 +24,8 @@ pub(super) struct Fault {
     kind: FaultKind,
     problem: String,
     next_step: String,
+    /// Set where the cause is this machine's lack of something.
+    lack: Option<io::ErrorKind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +35,8 @@ enum FaultKind {
     NoConnection,
     /// This server will not give the file.
     Refused,
+    /// The proxy wants a password. Trying a wrong one again could lock the account.
+    ProxyLogin,
     /// No other source would help.
     Local,
 }
@@ -53,10 +58,35 @@ fn deepest(error: &(dyn Error + 'static)) -> String {
 
 impl Fault {
     fn new(kind: FaultKind, problem: impl Into<String>, next_step: impl Into<String>) -> Self {
-        Self { kind, problem: problem.into(), next_step: next_step.into() }
+        Self { kind, problem: problem.into(), next_step: next_step.into(), lack: None }
     }
 
-    pub fn no_trust_store(error: &reqwest::Error) -> Self {
+    pub fn no_thread() -> Self {
+        let fault = Self::new(FaultKind::Local, "cannot start a thread", TRY_AGAIN);
+        Self { lack: Some(io::ErrorKind::WouldBlock), ..fault }
+    }
+
+    fn proxy_login() -> Self {
+        Self::new(
+            FaultKind::ProxyLogin,
+            "the proxy wants you to log in (407)",
+            "put the right user and password in the proxy variable: http://USER:PASSWORD@HOST:PORT",
+        )
+    }
+
+    pub fn is_proxy_login(&self) -> bool {
+        self.kind == FaultKind::ProxyLogin
+    }
+
+    /// Whether a server may answer so because this client has too many connections to it.
+    pub fn may_be_overload(&self) -> bool {
+        matches!(self.kind, FaultKind::Passing(_) | FaultKind::NoConnection)
+    }
+
+    pub fn no_client(error: &reqwest::Error) -> Self {
+        if resources::startable_threads(1) == 0 {
+            return Self::no_thread();
+        }
         Self::new(
             FaultKind::Local,
             deepest(error),
@@ -87,6 +117,16 @@ impl Fault {
     pub fn of_connection(error: reqwest::Error, url: &Url) -> Self {
         let error = error.without_url();
         let cause = deepest(&error);
+        // hyper gives a proxy's answer to CONNECT only as these words.
+        if cause.contains("proxy authorization required") {
+            return Self::proxy_login();
+        }
+        if cause == "tunnel error: unsuccessful" {
+            return Self::refused(
+                "the proxy refuses to connect to that host",
+                "ask whoever runs the proxy, exempt the host with NO_PROXY, or set CUDAUP_MIRROR",
+            );
+        }
         if cause.contains("certificate") {
             let next_step = "if a proxy inspects your traffic, add its root certificate to the system's store, or name it in SSL_CERT_FILE";
             return Self::refused(
@@ -119,10 +159,7 @@ impl Fault {
         let status = response.status();
         let problem = format!("the server answered {status}");
         match status {
-            StatusCode::PROXY_AUTHENTICATION_REQUIRED => Self::refused(
-                "the proxy wants you to log in (407)",
-                "put the user and password in the proxy variable: http://USER:PASSWORD@HOST:PORT",
-            ),
+            StatusCode::PROXY_AUTHENTICATION_REQUIRED => Self::proxy_login(),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Self::refused(
                 problem,
                 "if your mirror needs credentials, set CUDAUP_MIRROR=https://USER:PASSWORD@HOST/PATH",
@@ -139,7 +176,9 @@ impl Fault {
 
     pub fn into_error(self, from: Source, url: &Url) -> anyhow::Error {
         let reason = format!("cannot download {}: {}", redacted(url), self.problem);
-        if self.kind == FaultKind::Local {
+        if let Some(kind) = self.lack {
+            io::Error::new(kind, reason).into()
+        } else if matches!(self.kind, FaultKind::Local | FaultKind::ProxyLogin) {
             anyhow!(reason)
         } else {
             Unavailable::error(from, &Location::Url(url.clone()), reason)
@@ -173,7 +212,7 @@ impl Retries {
         let (tries, asked) = match fault.kind {
             FaultKind::Passing(asked) => (7, asked.unwrap_or_default()),
             FaultKind::NoConnection => (5, Duration::ZERO),
-            FaultKind::Refused | FaultKind::Local => return Err(fault),
+            FaultKind::Refused | FaultKind::ProxyLogin | FaultKind::Local => return Err(fault),
         };
         self.asked_in_all = self.asked_in_all.saturating_add(asked);
         if self.asked_in_all > Self::LONGEST_PAUSE {

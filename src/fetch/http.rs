@@ -1,7 +1,9 @@
 //! One HTTP request, with its redirects.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, Read};
-use std::sync::OnceLock;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use reqwest::blocking::{Client, Response};
@@ -17,11 +19,23 @@ pub(super) struct Http {
     /// Loading the trust store takes time and fails in a bare container, so plain HTTP goes without.
     plain: OnceLock<Result<Client, Fault>>,
     secure: OnceLock<Result<Client, Fault>>,
+    /// The proxy's answer to the password, once it has given one. Until then requests go one at a time.
+    proxy_login: Mutex<Option<Result<(), Fault>>>,
 }
 
 impl Http {
     pub fn new(stall_timeout: Duration) -> Self {
-        Self { stall_timeout, plain: OnceLock::new(), secure: OnceLock::new() }
+        Self {
+            stall_timeout,
+            plain: OnceLock::new(),
+            secure: OnceLock::new(),
+            proxy_login: Mutex::default(),
+        }
+    }
+
+    /// Starts the client's own thread, which has to come before those that only add speed.
+    pub fn prepare(&self, url: &Url) {
+        let _ = self.client_for(url);
     }
 
     /// Fetches a whole file, trying again as long as that is worthwhile.
@@ -43,6 +57,23 @@ impl Http {
 
     /// A successful response, or the refusal of `range`, which is the value of the Range header.
     pub fn get(&self, url: &Url, range: Option<&str>) -> Result<Response, Fault> {
+        if proxy_for(url).is_none() {
+            return self.follow(url, range);
+        }
+        let mut login = self.proxy_login.lock().expect("no request panics");
+        if let Some(answer) = login.clone() {
+            drop(login);
+            return answer.and_then(|()| self.follow(url, range));
+        }
+        let outcome = self.follow(url, range);
+        *login = match &outcome {
+            Err(fault) if fault.is_proxy_login() => Some(Err(fault.clone())),
+            _ => Some(Ok(())),
+        };
+        outcome
+    }
+
+    fn follow(&self, url: &Url, range: Option<&str>) -> Result<Response, Fault> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request =
@@ -75,14 +106,36 @@ impl Http {
             let builder = Client::builder()
                 .user_agent(concat!("cudaup/", env!("CARGO_PKG_VERSION")))
                 .redirect(reqwest::redirect::Policy::none())
+                .dns_resolver(Arc::new(Resolver::default()))
                 .timeout(self.stall_timeout);
             let builder = if uses_tls { builder } else { builder.tls_certs_only([]) };
-            builder.build().map_err(|error| Fault::no_trust_store(&error))
+            builder.build().map_err(|error| Fault::no_client(&error))
         };
         if uses_tls { &self.secure } else { &self.plain }
             .get_or_init(build)
             .as_ref()
             .map_err(Fault::clone)
+    }
+}
+
+/// Looks each host up once, on the client's thread. The library's own resolver needs a further
+/// thread, and panics if it gets none.
+#[derive(Default)]
+struct Resolver(Mutex<HashMap<String, Vec<SocketAddr>>>);
+
+impl reqwest::dns::Resolve for Resolver {
+    fn resolve(&self, name: reqwest::dns::Name) -> reqwest::dns::Resolving {
+        let look_up = || {
+            let mut known = self.0.lock().expect("no look-up panics");
+            let addresses = match known.entry(name.as_str().to_owned()) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    entry.insert((name.as_str(), 0).to_socket_addrs()?.collect())
+                }
+            };
+            Ok(Box::new(addresses.clone().into_iter()) as reqwest::dns::Addrs)
+        };
+        Box::pin(std::future::ready(look_up()))
     }
 }
 

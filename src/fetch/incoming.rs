@@ -4,7 +4,6 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-
 use std::thread::JoinHandle;
 
 use anyhow::{Result, ensure};
@@ -12,7 +11,7 @@ use anyhow::{Result, ensure};
 use super::spool::read_at;
 use super::transfer::Arriving;
 use super::{MAX_DOWNLOAD, Progress};
-use crate::home::files;
+use crate::files;
 use crate::model::checksum::Hasher;
 use crate::model::{Artifact, Checksum, Hint};
 
@@ -94,8 +93,9 @@ impl Incoming {
     pub fn hash_on_another_thread(&mut self) {
         if let Origin::Network(arriving) = &self.origin {
             let mut twin = Self::from_spool(&self.artifact, arriving.clone());
-            self.hashing = Some(std::thread::spawn(move || twin.hash_the_rest()));
-            self.hashed = u64::MAX;
+            if let Ok(thread) = std::thread::Builder::new().spawn(move || twin.hash_the_rest()) {
+                (self.hashing, self.hashed) = (Some(thread), u64::MAX);
+            }
         }
     }
 

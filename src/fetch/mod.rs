@@ -20,8 +20,10 @@ use anyhow::{Result, ensure};
 
 pub use self::address::{Location, Mirrors, nvidia_address};
 pub use self::incoming::{Incoming, WrongChecksum, checksum_of_file};
+pub use self::spool::is_spool;
 use self::transfer::Transfers;
-use crate::home::{Settings, files};
+use crate::files;
+use crate::home::Settings;
 use crate::model::{Artifact, Hint, InnerPath, Source};
 
 /// No download may be larger. NVIDIA's largest installer has 4 GB.
@@ -32,15 +34,14 @@ pub const MAX_DOWNLOAD: u64 = 32 << 30;
 #[error("{reason}")]
 pub struct Unavailable {
     pub from: Source,
-    pub file_name: String,
+    /// The address or path, as messages show it.
+    pub location: String,
     reason: String,
 }
 
 impl Unavailable {
     fn error(from: Source, location: &Location, reason: String) -> anyhow::Error {
-        let shown = location.to_string();
-        let file_name = shown.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-        Self { from, file_name, reason }.into()
+        Self { from, location: location.to_string(), reason }.into()
     }
 }
 
@@ -126,6 +127,7 @@ impl Fetcher {
                 }
                 Location::Url(url) => {
                     fs_err::create_dir_all(spools)?;
+                    self.http.prepare(&url);
                     Incoming::from_spool(
                         artifact,
                         batch.transfers.add(artifact, url, &spool_path(spools, artifact))?,
@@ -135,6 +137,14 @@ impl Fetcher {
         }
         batch.transfers.start();
         Ok((batch, incoming))
+    }
+
+    /// Whether `artifact` can be had, where that is known without asking a server.
+    pub fn has(&self, artifact: &Artifact) -> Option<bool> {
+        match self.mirrors.locate(artifact).ok()? {
+            Location::File(path) => Some(path.is_file()),
+            Location::Url(_) => self.offline.then_some(false),
+        }
     }
 
     /// A small file such as an index.

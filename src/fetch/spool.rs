@@ -3,12 +3,12 @@
 //! The header is little-endian 64-bit numbers: the size, then the bytes received of each piece. A
 //! count is written after its bytes, so a killed process loses at most one buffer per connection.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::MAX_DOWNLOAD;
 use super::pieces::{self, MAX_PIECES, OPEN_END, Piece};
-use crate::home::files;
+use crate::files;
 
 /// A multiple of the page size that leaves room for every piece.
 const HEADER: u64 = 256 << 10;
@@ -20,6 +20,9 @@ pub(super) struct Spool {
 
 impl Spool {
     pub fn open(path: &Path) -> io::Result<Self> {
+        if path.symlink_metadata().is_ok() && !is_spool(path) && !files::is_empty_file(path) {
+            files::set_aside(path)?;
+        }
         Ok(Self {
             file: fs_err::OpenOptions::new().read(true).write(true).create(true).open(path)?,
         })
@@ -73,6 +76,25 @@ impl Spool {
     pub fn read(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         read_at(&self.file, buffer, HEADER + offset)
     }
+}
+
+/// Whether a file starts as a spool does: a possible size, possible counts, and zeros.
+pub fn is_spool(path: &Path) -> bool {
+    let mut header = Vec::new();
+    let read =
+        files::open(path, HEADER).ok().flatten().map(|mut file| file.read_to_end(&mut header));
+    let Some((size, rest)) =
+        header.split_first_chunk().filter(|_| read.is_some() && !path.is_symlink())
+    else {
+        return false;
+    };
+    let is_possible = |number: &[u8; NUMBER]| u64::from_le_bytes(*number) <= MAX_DOWNLOAD;
+    let (counts, padding) = rest.split_at(rest.len().min(NUMBER * MAX_PIECES));
+    // A full disk cuts the header at the end of a page.
+    (counts.len() == NUMBER * MAX_PIECES || header.len().is_multiple_of(4096))
+        && is_possible(size)
+        && counts.as_chunks().0.iter().all(is_possible)
+        && padding.iter().all(|&byte| byte == 0)
 }
 
 pub(super) fn read_at(file: &fs_err::File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {

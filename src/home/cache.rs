@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Home, files};
+use super::Home;
+use crate::files;
 use crate::model::Checksum;
 
-/// Whether each host compiler fits each toolkit.
+/// What cudaup has found out about each host compiler.
 pub const COMPILERS: &str = "compilers";
 /// The headers that the launcher adds to a compile.
 pub const INCLUDE: &str = "include";
@@ -18,8 +19,7 @@ pub const TOOLCHAINS: &str = "toolchains";
 /// vswhere's answer.
 pub const VISUAL_STUDIO: &str = "visual-studio.json";
 
-/// Everything that cudaup keeps there.
-pub const ALL: &[&str] = &[COMPILERS, INCLUDE, OBJECTS, TOOLCHAINS, VISUAL_STUDIO];
+const KEY_LENGTH: usize = 16;
 
 impl Home {
     pub fn cache(&self) -> PathBuf {
@@ -28,18 +28,44 @@ impl Home {
 
     /// Writes a file of the cache, unless it has those contents already. It takes no lock.
     pub fn remember(&self, path: &Path, contents: &[u8]) -> Result<()> {
-        if std::fs::read(path).is_ok_and(|present| present == contents) {
+        if files::read_bytes(path).is_ok_and(|present| present.as_deref() == Some(contents)) {
             return Ok(());
         }
         // A launcher also runs for users who have no home, and must not make one.
         ensure!(self.exists(), "{} does not exist", self.root.display());
+        self.refuse_sudo()?;
         let folder = path.parent().context("a file has a folder")?;
         fs_err::create_dir_all(folder)?;
         files::replace_via(folder, path, contents)
+    }
+
+    /// Removes what [`Self::remember`] wrote, which is known by its place and by the key in its name.
+    pub fn clear_cache(&self) -> Result<()> {
+        let is_keyed = |name: &str, _: &Path| {
+            let header = name.strip_prefix("cudaup-").and_then(|it| it.strip_suffix(".h"));
+            is_key(header.unwrap_or(name)) || files::is_temporary(name)
+        };
+        for folder in [COMPILERS, INCLUDE, OBJECTS] {
+            files::remove_files_where(&self.cache().join(folder), is_keyed)?;
+        }
+        let toolchains = self.cache().join(TOOLCHAINS);
+        for (_, folder) in files::entries(&toolchains)?.iter().filter(|(name, _)| is_key(name)) {
+            files::remove_files_where(&folder.join("share/cudaup"), |name, _| {
+                name == "toolchain.cmake"
+            })?;
+            files::remove_if_empty(&folder.join("share"));
+            files::remove_if_empty(folder);
+        }
+        files::remove_if_empty(&toolchains);
+        Ok(files::remove_files_where(&self.cache(), |name, _| name == VISUAL_STUDIO)?)
     }
 }
 
 /// A short file name that stands for `bytes`.
 pub fn key(bytes: &[u8]) -> String {
-    Checksum::sha256_of(bytes).as_str()[..16].to_owned()
+    Checksum::sha256_of(bytes).as_str()[..KEY_LENGTH].to_owned()
+}
+
+fn is_key(name: &str) -> bool {
+    name.len() == KEY_LENGTH && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

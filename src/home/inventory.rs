@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Home, Receipt, Toolkit, ToolkitId, files};
+use super::{Home, Receipt, Toolkit, ToolkitId};
+use crate::files;
 use crate::model::{Hint, Platform, Request};
 
 impl Home {
@@ -45,10 +46,7 @@ impl Home {
         for home in self.with_shared() {
             for (name, file) in files::entries(&home.links())? {
                 if links.iter().all(|(known, _)| *known != name) {
-                    links.push((
-                        name,
-                        fs_err::read_to_string(file)?.trim_end_matches(['\r', '\n']).into(),
-                    ));
+                    links.extend(link_in(&name, &file).map(|prefix| (name, prefix)));
                 }
             }
         }
@@ -63,7 +61,11 @@ impl Home {
             .hint("make a symbolic link to that folder, and give the link's path")?;
         self.create()?;
         fs_err::create_dir_all(self.links())?;
-        self.write(&self.links().join(name), format!("{text}\n").as_bytes())
+        let file = self.links().join(name);
+        if file.symlink_metadata().is_ok() && link_in(name, &file).is_none() {
+            files::set_aside(&file)?;
+        }
+        self.write(&file, format!("{text}\n").as_bytes())
     }
 
     fn find_link(&self, name: &str) -> Result<Option<Toolkit>> {
@@ -101,4 +103,12 @@ impl Home {
         toolkits.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(toolkits)
     }
+}
+
+/// The folder that a file in `links` names, if it is one that [`Home::link`] wrote.
+pub fn link_in(name: &str, file: &Path) -> Option<PathBuf> {
+    let text = files::read_small_text(file).ok()??;
+    let prefix = Path::new(text.strip_suffix('\n')?.trim_end_matches('\r'));
+    let is_named = matches!(name.parse(), Ok(Request::Linked(linked)) if linked == name);
+    (is_named && prefix.is_absolute()).then(|| prefix.to_owned())
 }

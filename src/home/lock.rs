@@ -3,15 +3,23 @@
 //! To rule out deadlock they are taken in one order: the store, one toolkit, then artifacts by checksum.
 
 use std::fs::{File, TryLockError};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-use super::{Home, files};
+use super::Home;
+use crate::files;
 use crate::model::Hint;
+
+pub const STORE: &str = "store";
+const STORE_QUEUE: &str = "store-queue";
+/// Ends the name of a lock that is only taken under the store's, whose sole holder may delete it.
+pub const INNER: &str = ".inner";
 
 /// How long a wait may last before it is worth mentioning.
 const GRACE: Duration = Duration::from_secs(1);
@@ -53,6 +61,28 @@ impl Lock {
         }
     }
 
+    /// Whether a file in `locks` is one of those that are made here.
+    pub fn is_lock_file(name: &str, path: &Path) -> bool {
+        const NAMES: [&str; 5] = [STORE, STORE_QUEUE, "settings", "staged-files", "installation"];
+        let lock = name.split_once(".held").map_or(name, |(lock, _)| lock);
+        (NAMES.contains(&lock) || lock.ends_with(INNER)) && files::is_empty_file(path)
+    }
+
+    /// The store's lock, which all who change a toolkit share, and whoever deletes from the store
+    /// holds alone. It makes the home.
+    pub fn store(home: &Home, access: Access, on_wait: impl Fn()) -> Result<Self> {
+        loop {
+            home.create()?;
+            // Those who come later wait here, or a stream of installs would keep `prune` out for ever.
+            let lock = Self::acquire(home, STORE_QUEUE, Access::Exclusive, &on_wait)
+                .and_then(|_queue| Self::acquire(home, STORE, access, &on_wait));
+            // `self uninstall` may have removed the home meanwhile.
+            if home.exists() {
+                return lock;
+            }
+        }
+    }
+
     /// The exclusive lock called `name`, if nobody holds it.
     pub fn try_acquire(home: &Home, name: &str) -> Result<Option<Self>> {
         Self::attempt(home, name, Access::Exclusive, &mut Watch::default())
@@ -62,21 +92,51 @@ impl Lock {
         let path = home.locks().join(name);
         let file: File =
             fs_err::OpenOptions::new().read(true).write(true).create(true).open(&path)?.into();
-        let outcome = match access {
+        let marker = path.with_added_extension("held");
+        let is_locked = flock(&file, access)
+            .with_context(|| format!("cannot lock {}", path.display()))
+            .hint("run the command again, or set CUDAUP_HOME to a folder on another file system")?;
+        Ok(match is_locked {
+            // Another machine may have no flock, and hold the marker instead.
+            Some(true) if marker.exists() => {
+                Marker::remove_if_stale(&marker, watch).map(|()| None)?
+            }
+            Some(is_locked) => is_locked.then(|| Self { _held: Box::new(file) }),
+            None => Marker::create(&marker, watch)?.map(|marker| Self { _held: Box::new(marker) }),
+        })
+    }
+}
+
+/// Whether `file` is now locked. `None` if its file system has no flock, as on some Lustre and NFS mounts.
+fn flock(file: &File, access: Access) -> io::Result<Option<bool>> {
+    /// NFS says "no locks available" both when it has none at all and when its server is restarting.
+    static PATIENCE: AtomicU32 = AtomicU32::new(20);
+    #[cfg(unix)]
+    const NO_LOCKS: Option<i32> = Some(libc::ENOLCK);
+    #[cfg(not(unix))]
+    const NO_LOCKS: Option<i32> = None;
+    /// Linux's own `ENOTSUPP`, which Cray's file systems let out.
+    const NOT_SUPPORTED: Option<i32> = Some(524);
+    loop {
+        let error = match access {
             Access::Shared => file.try_lock_shared(),
             Access::Exclusive => file.try_lock(),
         };
-        Ok(match outcome {
-            Ok(()) => Some(Self { _held: Box::new(file) }),
-            Err(TryLockError::WouldBlock) => None,
-            // Lustre and NFS mounts can refuse flock altogether, each with an error number of its own.
-            Err(TryLockError::Error(_)) => {
-                Marker::create(&path.with_added_extension("held"), watch)
-                    .with_context(|| format!("cannot lock {}", path.display()))
-                    .hint("set CUDAUP_HOME to a folder that you can write to")?
-                    .map(|marker| Self { _held: Box::new(marker) })
-            }
-        })
+        let error = match error {
+            Ok(()) => return Ok(Some(true)),
+            Err(TryLockError::WouldBlock) => return Ok(Some(false)),
+            Err(TryLockError::Error(error)) => error,
+        };
+        if error.kind() == ErrorKind::Unsupported || error.raw_os_error() == NOT_SUPPORTED {
+            return Ok(None);
+        }
+        if error.raw_os_error() != NO_LOCKS {
+            return Err(error);
+        }
+        if PATIENCE.fetch_update(Relaxed, Relaxed, |tries| tries.checked_sub(1)).is_err() {
+            return Ok(None);
+        }
+        std::thread::sleep(10 * POLL);
     }
 }
 
@@ -95,12 +155,13 @@ impl Marker {
         match File::create_new(path) {
             Ok(file) => {
                 let (stop, stopped) = mpsc::channel();
-                std::thread::spawn(move || {
+                let marker = Self { path: path.to_owned(), _stop_heartbeat: stop };
+                std::thread::Builder::new().spawn(move || {
                     while stopped.recv_timeout(HEARTBEAT) == Err(mpsc::RecvTimeoutError::Timeout) {
                         let _ = file.set_modified(SystemTime::now());
                     }
-                });
-                Ok(Some(Self { path: path.to_owned(), _stop_heartbeat: stop }))
+                })?;
+                Ok(Some(marker))
             }
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 Self::remove_if_stale(path, watch)?;

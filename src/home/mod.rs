@@ -1,8 +1,7 @@
 //! The home folder: every path in it, its settings, its locks and the toolkits it holds.
 
 pub mod cache;
-pub mod files;
-mod inventory;
+pub mod inventory;
 pub mod lock;
 pub mod programs;
 pub mod receipt;
@@ -11,13 +10,17 @@ pub mod toolkit;
 pub mod user_path;
 pub mod variables;
 
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use log::warn;
 
 pub use self::receipt::Receipt;
 pub use self::settings::Settings;
 pub use self::toolkit::{Toolkit, ToolkitId};
+use crate::files;
+use crate::model::hint::find_cause;
 use crate::model::{Hint, Platform};
 
 /// The version of everything stored in a home. See `docs/formats.md`.
@@ -59,7 +62,7 @@ impl Home {
         let root: PathBuf = std::path::absolute(root)?.components().collect();
         // A power cut can leave a new file empty.
         if let Some(text) =
-            files::read_if_present(&root.join(FORMAT_FILE))?.filter(|text| !text.is_empty())
+            files::read_bytes(&root.join(FORMAT_FILE))?.filter(|text| !text.is_empty())
         {
             let text = String::from_utf8_lossy(&text);
             if text.trim() != FORMAT.to_string() {
@@ -81,20 +84,23 @@ impl Home {
             return Err(anyhow!("{} has a character that PATH cannot hold", self.root.display())
                 .hint("set CUDAUP_HOME to a folder with no `:` or `\"` in its name"));
         }
-        // Shims would replace a toolkit's own nvcc, and `staging` is emptied without asking.
-        let is_foreign = |(name, _): &(String, PathBuf)| !name.starts_with(".tmp");
-        let is_occupied = || {
-            Ok::<_, std::io::Error>(
-                self.bin().join(Platform::host().program("nvcc")).exists()
-                    || files::entries(&self.staging())?.iter().any(is_foreign),
-            )
-        };
-        if is_occupied()? && !format.exists() {
+        self.refuse_sudo()?;
+        // Such as a toolkit's own folder, in which the shim has no place.
+        let nvcc = self.bin().join(Platform::host().program("nvcc"));
+        if !format.exists() && nvcc.exists() && !programs::is_cudaups(&nvcc) {
             return Err(anyhow!(
                 "{} is not a cudaup home, and has files that one would replace",
                 self.root.display()
             )
             .hint("set CUDAUP_HOME to a new or empty folder"));
+        }
+        if let Some(owner) =
+            files::owner::other_owner(&self.root).filter(|_| files::owner::is_root())
+        {
+            let root = self.root.display();
+            warn!(
+                "{root} belongs to user {owner}, who cannot change what root writes there; to mend that, run `chown -R {owner}` on it afterwards"
+            );
         }
         let create = || -> Result<()> {
             for folder in [self.locks(), self.staging()] {
@@ -108,9 +114,44 @@ impl Home {
         create().hint("set CUDAUP_HOME to a folder that you can write to")
     }
 
+    /// Under sudo, root would leave files in the user's home that the user cannot change.
+    fn refuse_sudo(&self) -> Result<()> {
+        let Some(user) = variables::text("SUDO_UID").filter(|_| files::owner::is_root()) else {
+            return Ok(());
+        };
+        let nearest = self.root.ancestors().find(|folder| folder.exists());
+        if nearest.and_then(files::owner::other_owner).is_some_and(|it| it.to_string() == user) {
+            return Err(anyhow!("{} belongs to the user who ran sudo", self.root.display()).hint(
+                "cudaup needs no root: leave sudo out, or give root a CUDAUP_HOME of its own",
+            ));
+        }
+        Ok(())
+    }
+
+    /// What to do, if `error` is a refused permission and another user has written in this home.
+    pub fn denial(&self, error: &anyhow::Error) -> Option<String> {
+        find_cause::<io::Error>(error).filter(|it| it.kind() == ErrorKind::PermissionDenied)?;
+        if files::owner::other_owner(&self.root).is_some() {
+            return None;
+        }
+        let entries = |folder: &Path| files::entries(folder).unwrap_or_default();
+        let top = entries(&self.root);
+        let mut paths = top.iter().cloned().chain(top.iter().flat_map(|(_, path)| entries(path)));
+        let (owner, path) =
+            paths.find_map(|(_, it)| Some((files::owner::other_owner(&it)?, it)))?;
+        Some(format!(
+            "{} belongs to user {owner}, as after sudo; have root run `chown -R` on {} to give it back to you",
+            path.display(),
+            self.root.display()
+        ))
+    }
+
     /// Replaces a file of this home in one step. What a killed process leaves is in `staging`.
     pub fn write(&self, path: &Path, contents: &[u8]) -> Result<()> {
         let _staging = self.lock_staged_files()?;
+        if path.is_symlink() {
+            return files::replace_through_link(path, contents);
+        }
         files::replace_via(&self.staging(), path, contents)
     }
 
@@ -123,8 +164,12 @@ impl Home {
         &self.root
     }
 
+    pub fn format_file(&self) -> PathBuf {
+        self.root.join(FORMAT_FILE)
+    }
+
     pub fn exists(&self) -> bool {
-        self.root.join(FORMAT_FILE).exists()
+        self.format_file().exists()
     }
 
     /// This home, then the shared one.
@@ -183,7 +228,8 @@ impl Home {
 fn home_of_this_program() -> Option<PathBuf> {
     let program = std::env::current_exe().ok()?;
     let root = program.parent().filter(|bin| bin.ends_with("bin"))?.parent()?;
-    (root.join(FORMAT_FILE).is_file() && root.join("staging").is_dir()).then(|| root.to_owned())
+    let format = files::read_small_text(&root.join(FORMAT_FILE)).ok()??;
+    format.trim().bytes().all(|byte| byte.is_ascii_digit()).then(|| root.to_owned())
 }
 
 fn default_root() -> Result<PathBuf> {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-use super::{Home, Receipt};
+use super::{Home, Receipt, variables};
+use crate::files;
 use crate::model::{Hint, Platform};
 
 pub const CUDAUP: &str = "cudaup";
@@ -33,7 +34,15 @@ pub fn is_shim(program: &Path) -> bool {
     let size = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();
     // Cargo's bin folder has this file too, and may also have a real nvcc.
     let shim = program.with_file_name(Platform::host().program(SHIM));
-    size(&shim) == size(&program) || (shim.exists() && is_in_home(&program, 2))
+    size(&shim) == size(&program)
+        || (shim.exists() && is_in_home(&program, 2) && is_cudaups(&program))
+}
+
+/// Whether a file is one of cudaup's programs, of any release: machine code with this name in it.
+pub fn is_cudaups(program: &Path) -> bool {
+    let bytes = files::read_bytes(program).ok().flatten().unwrap_or_default();
+    (bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"MZ"))
+        && memchr::memmem::find(&bytes, variables::HOOK_STATE.as_bytes()).is_some()
 }
 
 /// Whether `program` is in the `bin` of a toolkit that a home holds.

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use crate::files;
 use crate::model::text::listed;
-use crate::model::{Artifact, Component, Hint, Platform, Profile, Source, Version, Wish};
+use crate::model::{Artifact, Component, Family, Hint, Platform, Profile, Source, Version, Wish};
 
 /// The folder in a prefix for cudaup's own records.
 pub const RECORDS: &str = ".cudaup";
@@ -58,10 +58,20 @@ impl Receipt {
 
     pub fn load(prefix: &Path) -> Result<Option<Self>> {
         let path = Self::path(prefix);
-        let Some(bytes) = files::read_if_present(&path)? else { return Ok(None) };
+        let Some(bytes) = files::read_bytes(&path)? else { return Ok(None) };
         serde_json::from_slice(&bytes)
             .with_context(|| format!("{} is damaged", path.display()))
             .hint("remove this toolkit with `cudaup uninstall`, and install it again")
+    }
+
+    /// Refuses what a later cudaup wrote and this one would lose by writing it back.
+    pub fn known(self) -> Result<Self> {
+        let mut sources = self.picks.iter().map(|pick| pick.artifact.source).chain(self.source);
+        if sources.any(|it| it == Source::Unknown) || self.profiles.contains(&Profile::Unknown) {
+            return Err(anyhow!("CUDA {} was installed by a newer cudaup", self.release)
+                .hint("run `cudaup self update`"));
+        }
+        Ok(self)
     }
 
     pub fn components(&self) -> BTreeSet<&Component> {
@@ -96,6 +106,10 @@ impl Receipt {
                 .addons
                 .get(wish.component.family())
                 .is_some_and(|version| wanted.covers(version)),
+            // A later cudaup may have divided it into parts.
+            None if Family::find(wish.component.family()).is_none() => {
+                self.components().iter().any(|part| wish.component.includes(part))
+            }
             None => wish.component.usual_parts().iter().all(|part| self.has(part)),
         }
     }

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
+use log::warn;
 
 use super::lock::{Access, Lock};
-use super::{Home, files, variables};
+use super::{Home, variables};
+use crate::files;
 use crate::model::text::{excerpt, listed};
 use crate::model::{Hint, Request};
 
@@ -30,6 +33,10 @@ pub enum Setting {
 }
 
 impl Setting {
+    fn named(key: &str) -> Option<Self> {
+        Self::from_str(&key.replace('_', "-"), true).ok()
+    }
+
     /// The value as it is stored, or why `text` cannot be one.
     fn parse(self, text: &str) -> Result<toml::Value> {
         Ok(match self {
@@ -56,24 +63,85 @@ impl fmt::Display for Setting {
 
 /// The settings in force: variables, then the user's file, then the shared home's.
 #[derive(Clone, Debug, Default)]
-pub struct Settings(BTreeMap<Setting, toml::Value>);
+pub struct Settings {
+    values: BTreeMap<Setting, toml::Value>,
+    /// Why each line was left out that is well formed, and may mean something to a later cudaup.
+    unknown: Vec<String>,
+}
 
 impl Settings {
+    /// For `cudaup`, which refuses what it does not know.
     pub fn load(home: &Home) -> Result<Self> {
-        let mut values = BTreeMap::new();
-        for home in home.with_shared() {
-            for (setting, value) in read(home)? {
-                values.entry(setting).or_insert(value);
+        let settings = Self::read(home)?;
+        match settings.unknown.first() {
+            Some(unknown) => {
+                Err(anyhow!("{unknown}").hint("correct that line, or run `cudaup self update`"))
             }
+            None => Ok(settings),
+        }
+    }
+
+    /// For launchers, which outlive their release in shared homes and images.
+    pub fn load_known(home: &Home) -> Result<Self> {
+        let settings = Self::read(home)?;
+        for unknown in &settings.unknown {
+            warn!("{unknown}; going on without it");
+        }
+        Ok(settings)
+    }
+
+    fn read(home: &Home) -> Result<Self> {
+        let mut settings = Self::default();
+        for path in home.with_shared().map(Home::settings_file) {
+            settings
+                .add_file(&path)
+                .with_context(|| format!("cannot read {}", path.display()))
+                .hint("correct that file, or delete it to start afresh")?;
         }
         for &setting in Setting::value_variants() {
             let name = variables::for_setting(&setting.to_string());
             if let Some(text) = variables::text(&name) {
                 let value = setting.parse(&text).with_context(|| format!("cannot use {name}"));
-                values.insert(setting, value.hint("correct or unset that variable")?);
+                settings.values.insert(setting, value.hint("correct or unset that variable")?);
             }
         }
-        Ok(Self(values))
+        Ok(settings)
+    }
+
+    /// Takes the file's values for the settings that have none yet.
+    fn add_file(&mut self, path: &Path) -> Result<()> {
+        let table: toml::Table =
+            files::parse_toml(&files::read_small_text(path)?.unwrap_or_default())?;
+        for (key, value) in table {
+            let problem = match Setting::named(&key).map(|it| (it, it.parse(&as_text(&value)))) {
+                Some((setting, Ok(value))) => {
+                    self.values.entry(setting).or_insert(value);
+                    continue;
+                }
+                // Without it, some other toolkit would be used.
+                Some((Setting::Default, Err(error))) => return Err(error),
+                Some((_, Err(error))) => error.to_string(),
+                None => format!(
+                    "`{}` is not one of the settings: {}",
+                    excerpt(&key),
+                    listed(Setting::value_variants())
+                ),
+            };
+            self.unknown.push(format!("{}: {problem}", path.display()));
+        }
+        Ok(())
+    }
+
+    /// Whether the file has nothing but what [`Self::store`] writes: no comment, no other line.
+    pub fn is_as_written(path: &Path) -> bool {
+        let Ok(Some(text)) = files::read_small_text(path) else { return false };
+        let is_written = |line: &str| {
+            files::parse_toml::<toml::Table>(line).is_ok_and(|table| {
+                table.to_string().trim_end() == line
+                    && table.keys().all(|it| Setting::named(it).is_some())
+            })
+        };
+        !path.is_symlink() && text.lines().all(is_written)
     }
 
     /// Stores or removes one setting in the user's file.
@@ -81,18 +149,15 @@ impl Settings {
         let value = text.map(|text| setting.parse(text)).transpose()?;
         home.create()?;
         let _lock = Lock::acquire(home, "settings", Access::Exclusive, || ())?;
-        let mut values = read(home)?;
-        match value {
-            Some(value) => values.insert(setting, value),
-            None => values.remove(&setting),
-        };
-        let table: toml::Table =
-            values.into_iter().map(|(setting, value)| (setting.to_string(), value)).collect();
-        home.write(&home.settings_file(), table.to_string().as_bytes())
+        let path = home.settings_file();
+        let text = files::read_small_text(&path)?.unwrap_or_default();
+        files::parse_toml::<toml::Table>(&text)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        home.write(&path, edited(&text, setting, value)?.as_bytes())
     }
 
     pub fn text(&self, setting: Setting) -> Option<String> {
-        self.0.get(&setting).map(as_text)
+        self.values.get(&setting).map(as_text)
     }
 
     pub fn default_toolkit(&self) -> Option<Request> {
@@ -108,12 +173,12 @@ impl Settings {
     }
 
     pub fn stall_timeout(&self) -> std::time::Duration {
-        let seconds = self.0.get(&Setting::StallTimeout).and_then(toml::Value::as_integer);
+        let seconds = self.values.get(&Setting::StallTimeout).and_then(toml::Value::as_integer);
         std::time::Duration::from_secs(seconds.map_or(30, i64::unsigned_abs))
     }
 
     fn flag(&self, setting: Setting) -> Option<bool> {
-        self.0.get(&setting)?.as_bool()
+        self.values.get(&setting)?.as_bool()
     }
 }
 
@@ -121,32 +186,25 @@ fn as_text(value: &toml::Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn read(home: &Home) -> Result<BTreeMap<Setting, toml::Value>> {
-    let path = home.settings_file();
-    files::read_text(&path)
-        .and_then(|text| parse(&text.unwrap_or_default()))
-        .with_context(|| format!("cannot read {}", path.display()))
-        .hint("correct that file, or delete it to start afresh")
-}
-
-fn parse(text: &str) -> Result<BTreeMap<Setting, toml::Value>> {
-    // The parser's own message quotes the line, which may hold a mirror's password.
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-        let line = error
-            .span()
-            .map_or(0, |span| text.bytes().take(span.start).filter(|&b| b == b'\n').count())
-            + 1;
-        anyhow!("line {line}: {}", error.message())
-    })?;
-    let entry = |(key, value): (String, toml::Value)| {
-        let setting = Setting::from_str(&key.replace('_', "-"), true).map_err(|_| {
-            anyhow!(
-                "`{}` is not one of the settings: {}",
-                excerpt(&key),
-                listed(Setting::value_variants())
-            )
-        })?;
-        Ok((setting, setting.parse(&as_text(&value))?))
-    };
-    table.into_iter().map(entry).collect()
+/// `text` with one setting changed or removed, and all else as it was.
+fn edited(text: &str, setting: Setting, value: Option<toml::Value>) -> Result<String> {
+    let mut document: toml_edit::DocumentMut = text.parse()?;
+    let spelled =
+        document.iter().map(|(key, _)| key).find(|key| Setting::named(key) == Some(setting));
+    let key = spelled.map_or_else(|| setting.to_string(), str::to_owned);
+    let old = document.get(&key).and_then(toml_edit::Item::as_value).map(|old| old.decor().clone());
+    if let Some(value) = value {
+        let mut value: toml_edit::Value = value.to_string().parse()?;
+        *value.decor_mut() = old.unwrap_or_default();
+        document[&key] = value.into();
+    } else if let Some((key, _)) = document.remove_entry(&key) {
+        // The comments around the line stay, at the end of the file.
+        let around = [key.leaf_decor().prefix(), old.as_ref().and_then(|old| old.suffix())];
+        let comments =
+            around.iter().filter_map(|raw| raw.as_ref()?.as_str()).filter(|it| it.contains('#'));
+        let comments: String = comments.flat_map(|it| [it.trim(), "\n"]).collect();
+        let trailing = document.trailing().as_str().unwrap_or_default();
+        document.set_trailing(comments + trailing);
+    }
+    Ok(document.to_string())
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 use super::Receipt;
+use crate::files;
 use crate::model::{Component, Family, Hint, Platform, Version};
 
 /// Names a prefix of this machine's platform.
@@ -24,6 +25,13 @@ impl ToolkitId {
     /// `12.4.1-linux-x86_64`, then `-<variant>`.
     pub fn folder_name(&self) -> String {
         format!("{}-{}{}", self.release, Platform::host(), self.suffix())
+    }
+
+    /// Whether a folder is named as a prefix is, for any platform.
+    pub fn is_folder_name(name: &str) -> bool {
+        let mut parts = name.split('-');
+        parts.next().is_some_and(|release| release.parse::<Version>().is_ok())
+            && matches!(parts.next(), Some("linux" | "windows"))
     }
 
     pub(super) fn from_folder_name(name: &str, platform: &Platform) -> Option<Self> {
@@ -132,8 +140,7 @@ impl Toolkit {
 
     /// The text of that header, or nothing.
     pub fn host_config(&self) -> String {
-        let texts = self.host_config_headers().map(|path| std::fs::read(path).unwrap_or_default());
-        String::from_utf8_lossy(&texts.concat()).into_owned()
+        self.host_config_headers().iter().filter_map(|path| files::read_text(path).ok()?).collect()
     }
 }
 
@@ -156,7 +163,7 @@ pub fn release_of_folder(prefix: &Path) -> Option<Version> {
 /// The `X.Y` release that a copy of `cuda_runtime_api.h` is from.
 pub fn release_in_header(header: &Path) -> Option<Version> {
     use std::io::BufRead;
-    let header = std::fs::File::open(header).ok()?;
+    let header = files::open(header, 1 << 20).ok()??;
     let number: u32 =
         std::io::BufReader::new(header).split(b'\n').map_while(Result::ok).find_map(|line| {
             let line = std::str::from_utf8(&line).ok()?;

@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::files;
+
 /// The home folder.
 pub const HOME: &str = "CUDAUP_HOME";
 /// A second home, which is only read.
@@ -12,6 +14,13 @@ pub const TOOLKIT: &str = "CUDAUP_TOOLKIT";
 /// The address or folder of cudaup's own releases.
 pub const RELEASES: &str = "CUDAUP_RELEASES";
 
+/// How much the programs say on stderr, such as `debug`.
+pub const LOG: &str = "CUDAUP_LOG";
+
+/// Set for a compiler while cudaup asks it what it is.
+pub const PROBING: &str = "CUDAUP_PROBING";
+/// Set by the launcher: how many calls of nvcc this process runs inside.
+pub const DEPTH: &str = "CUDAUP_DEPTH";
 /// Set by a shell's completion code when it wants candidates.
 pub const COMPLETE: &str = "CUDAUP_COMPLETE";
 /// Set by `cuda-env`: the project in which it started a command. That pin holds for all that the
@@ -47,5 +56,5 @@ pub fn paths(name: &str) -> Vec<PathBuf> {
 }
 
 pub fn path(name: &str) -> Option<PathBuf> {
-    get(name).map(PathBuf::from)
+    get(name).map(|value| files::expand_home(value.as_ref()))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::home::files;
+use crate::files;
 use crate::model::Version;
 
 pub const CACHE_FILE: &str = "CMakeCache.txt";
@@ -89,7 +89,7 @@ pub fn toolset_field<'a>(toolset: &'a str, key: &str) -> Option<&'a str> {
 }
 
 fn text_of(file: &Path) -> Option<String> {
-    Some(String::from_utf8_lossy(&std::fs::read(file).ok()?).into_owned())
+    files::read_text(file).ok()?.filter(|_| !crate::project::is_ignored(file))
 }
 
 #[cfg(test)]

@@ -7,8 +7,10 @@ use regex::Regex;
 
 use super::python::{self, Tie, site_packages};
 use super::requirements;
-use crate::home::{files, variables};
+use crate::files;
+use crate::home::variables;
 use crate::model::{Request, Version};
+use crate::project::{self, PIN_FILE};
 
 #[derive(Clone, Debug)]
 pub struct Framework {
@@ -49,9 +51,8 @@ pub fn of_project(folder: &Path) -> Vec<Framework> {
 /// `folder` and those above it, up to the project's root. Just `folder` if no root is marked.
 fn project_folders(folder: &Path) -> Vec<&Path> {
     let is_root = |folder: &Path| {
-        [".git", crate::project::PIN_FILE, "pyproject.toml", ".venv"]
-            .iter()
-            .any(|mark| folder.join(mark).exists())
+        let marks = [".git", PIN_FILE, "pyproject.toml", ".venv"].map(|mark| folder.join(mark));
+        marks.iter().any(|mark| mark.exists() && !project::is_ignored(mark))
     };
     folder.ancestors().take(folder.ancestors().position(is_root).unwrap_or(0) + 1).collect()
 }

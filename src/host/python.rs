@@ -8,12 +8,21 @@ use crate::model::Platform;
 /// What ties an environment to the work at hand.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tie {
-    /// It is active, or is the project's `.venv`, which `uv run` uses unasked.
-    InUse,
+    /// The user has activated it.
+    Active,
+    /// It is the project's `.venv`, which `uv run` would use. It may have come with a clone.
+    Implied,
     /// It lies in the project, but has to be activated.
     Idle,
     /// It is what `python` is in any folder.
     Ambient,
+}
+
+impl Tie {
+    /// Whether its libraries and settings count. Any other environment is only data.
+    pub fn is_trusted(self) -> bool {
+        matches!(self, Self::Active | Self::Ambient)
+    }
 }
 
 /// The environments for work in a project's `folders`, the closest first. `variable` reads one that is not empty.
@@ -28,11 +37,14 @@ pub fn environments(
     let (conda, base) = if is_base { (None, conda) } else { (conda, None) };
     let active = variable("VIRTUAL_ENV").map(PathBuf::from);
     let of_uv = own(".venv").filter(|venv| !site_packages(venv).is_empty());
-    let in_use = active.into_iter().chain(of_uv).chain(conda);
+
     let idle = own("venv").chain(own(".pixi/envs/default"));
     let on_path = std::iter::once_with(move || on_path(&variable("PATH")?)).flatten();
-    in_use
-        .map(|environment| (Tie::InUse, environment))
+    let active = active.map(|environment| (Tie::Active, environment));
+    active
+        .into_iter()
+        .chain(of_uv.map(|environment| (Tie::Implied, environment)))
+        .chain(conda.map(|environment| (Tie::Active, environment)))
         .chain(idle.map(|environment| (Tie::Idle, environment)))
         .chain(base.into_iter().chain(on_path).map(|environment| (Tie::Ambient, environment)))
 }
@@ -44,8 +56,11 @@ pub fn environment_of(program: &Path) -> Option<PathBuf> {
 }
 
 fn on_path(path: &OsStr) -> Option<PathBuf> {
-    let find =
-        |name| which::which_in_global(Platform::host().program(name), Some(path)).ok()?.next();
+    let find = |name| {
+        which::which_in_global(Platform::host().program(name), Some(path))
+            .ok()?
+            .find(|it| it.is_absolute())
+    };
     let python = find("python3").or_else(|| find("python"))?;
     // A venv's Python is a link to the one that made it.
     environment_of(&python)

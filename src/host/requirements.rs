@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::frameworks::{Framework, tagged};
+use crate::files;
 use crate::model::{Version, VersionRange};
 
 /// Locks come first, since they say what was resolved.
@@ -45,9 +46,10 @@ const SIGNS: &[(&str, &str)] = &[
 
 pub(super) fn framework_in(folder: &Path) -> Option<Framework> {
     FILES.iter().map(|name| folder.join(name)).filter(|path| path.is_file()).find_map(|source| {
-        let bytes = std::fs::read(&source).ok()?;
-        // PowerShell writes `pip freeze > requirements.txt` as UTF-16.
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        if crate::project::is_ignored(&source) {
+            return None;
+        }
+        let text = files::read_text(&source).ok()??;
         let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         let text = lines.filter_map(|line| line.split(" #").next()).collect::<Vec<_>>().join("\n");
         SIGNS.iter().find_map(|&(name, sign)| {

@@ -3,8 +3,9 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use crate::files;
 use crate::home::toolkit::{LINK_FOLDER, release_of_folder};
-use crate::home::{files, variables};
+use crate::home::variables;
 use crate::model::{Platform, Version};
 
 /// The toolkits in the places that NVIDIA's installers and distributions use, by their real paths.

@@ -1,10 +1,10 @@
 //! Shares the cores and the memory among the artifacts that are arriving.
 
-use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::fetch::Incoming;
+use crate::resources;
 use crate::unpack::Allowance;
 
 /// Each decoder holds a window of up to 8 MB, which bounds how many may run.
@@ -22,7 +22,7 @@ pub(super) struct Crew {
 impl Crew {
     /// `sizes` has a zero for each artifact of unknown size.
     pub fn new(sizes: &[u64]) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = resources::cores();
         let large = sizes.iter().max().unwrap_or(&0) / 8;
         let large_sizes = || sizes.iter().filter(|&&size| size >= large);
         Self {
@@ -35,16 +35,13 @@ impl Crew {
     /// Calls `work` on each of `queue`, which has the largest first, until it returns false.
     pub fn work_through(&self, queue: Vec<Incoming>, work: impl Fn(Incoming) -> bool + Sync) {
         // One to a core: with more, the largest archive would get only its share, and finish alone.
-        let decoders = self.cores.clamp(2, MAX_DECODERS).min(queue.len());
-        let queue = Mutex::new(queue.into_iter());
-        let largest = || queue.lock().expect("no worker panics").next();
-        std::thread::scope(|scope| {
-            for _ in 0..decoders {
-                scope.spawn(|| {
-                    std::iter::from_fn(largest).all(&work);
-                    self.has_spare_core.store(self.cores > 1, Relaxed);
-                });
-            }
+        let fewest = if resources::is_memory_short() { 1 } else { 2 };
+        let left = AtomicUsize::new(queue.len());
+        let _ = resources::try_map(self.cores.clamp(fewest, MAX_DECODERS), queue, |incoming| {
+            left.fetch_sub(1, Relaxed);
+            let goes_on = work(incoming);
+            self.has_spare_core.fetch_or(self.cores > 1 && left.load(Relaxed) == 0, Relaxed);
+            if goes_on { Ok(()) } else { Err(()) }
         });
     }
 

@@ -11,6 +11,14 @@ use crate::fetch::{Incoming, Order, Progress, WrongChecksum};
 use crate::home::lock::{Access, Lock};
 use crate::model::hint::find_cause;
 use crate::model::{Artifact, Checksum};
+use crate::resources;
+
+/// How many artifacts may be fetched at a time. Each holds a lock and a spool open.
+pub(super) fn batch_size() -> usize {
+    // Connections, decoders and the runtime have theirs too.
+    const OTHER_FILES: u64 = 48;
+    (resources::open_files_limit().saturating_sub(OTHER_FILES) / 2).clamp(1, 256) as usize
+}
 
 impl Installer<'_> {
     /// Take these in the order of their checksums, or two processes could wait for each other.

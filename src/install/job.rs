@@ -22,11 +22,28 @@ pub struct Job {
     pub(super) given: Vec<Given>,
     /// A folder outside the home to write a self-contained toolkit to.
     pub into: Option<PathBuf>,
+    /// Whether it is for other machines, so that this one's GPUs say nothing.
+    pub is_for_elsewhere: bool,
 }
 
 impl Job {
     pub fn new(offer: Offer, variant: Option<String>, wanted: Wanted) -> Self {
-        Self { offer, variant, wanted, is_locked: false, given: Vec::new(), into: None }
+        Self {
+            offer,
+            variant,
+            wanted,
+            is_locked: false,
+            given: Vec::new(),
+            into: None,
+            is_for_elsewhere: false,
+        }
+    }
+
+    /// The oldest architecture among the pin's and, unless it is for elsewhere, this machine's.
+    pub(super) fn oldest_gpu(&self) -> Option<u32> {
+        let here =
+            if self.is_for_elsewhere { None } else { crate::host::gpu::oldest_architecture() };
+        here.into_iter().chain(self.wanted.oldest_gpu).min()
     }
 
     pub fn id(&self) -> ToolkitId {
@@ -114,7 +131,7 @@ impl Installer<'_> {
             wanted.profile.get_or_insert(Profile::Default);
         }
         if wanted.wishes.iter().any(|wish| wish.component.is_addon()) {
-            wanted.oldest_gpu = crate::host::gpu::oldest_architecture();
+            wanted.oldest_gpu = job.oldest_gpu();
         }
         let mut base = installed.cloned();
         if let Some(base) = &mut base {

@@ -1,11 +1,12 @@
 //! Works out a project's `cuda.lock`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use super::Installer;
 use crate::catalog::Wanted;
+use crate::model::compatibility::addon_runs_on;
 use crate::model::{Platform, Request, Source, Version, Wish};
 use crate::project::lockfile::{Locked, LockedArtifact};
 use crate::project::{Lockfile, Pin};
@@ -30,11 +31,13 @@ impl Installer<'_> {
         let manifest = self.catalog.manifest(&release)?;
 
         let mut platforms = BTreeMap::new();
-        for platform in manifest
-            .artifacts
-            .keys()
-            .filter(|platform| **platform == host || Platform::supported().contains(platform))
+        for platform in
+            &Platform::supported().into_iter().chain([host.clone()]).collect::<BTreeSet<_>>()
         {
+            if !manifest.artifacts.contains_key(platform) {
+                self.notice(format!("the lock leaves out {platform}, for which CUDA {release} is not known; `cudaup update` may learn it"));
+                continue;
+            }
             let earlier = earlier.and_then(|earlier| earlier.platforms.get(platform));
             // conda-forge may have the release for one platform only.
             let has = |source: &Source| {
@@ -52,9 +55,6 @@ impl Installer<'_> {
                 Err(error) => self.notice(format!("the lock leaves out {platform}: {error}")),
             }
         }
-        if !manifest.artifacts.keys().any(Platform::is_windows) {
-            self.notice(format!("the lock leaves out Windows, for which CUDA {release} is not known; `cudaup update` may learn it"));
-        }
         Ok(Lockfile::new(pin, release, platforms))
     }
 
@@ -69,7 +69,11 @@ impl Installer<'_> {
         let as_before = |wish: &Wish| {
             let before = earlier.and_then(|earlier| earlier.addons.get(wish.component.family()));
             let before = before
-                .filter(|before| wish.version.as_ref().is_none_or(|wanted| wanted.covers(before)));
+                .filter(|before| wish.version.as_ref().is_none_or(|wanted| wanted.covers(before)))
+                .filter(|before| {
+                    pin.oldest_gpu()
+                        .is_none_or(|sm| addon_runs_on(wish.component.family(), before, sm))
+                });
             Wish {
                 component: wish.component.clone(),
                 version: before.or(wish.version.as_ref()).cloned(),
@@ -78,8 +82,7 @@ impl Installer<'_> {
         let wishes: Vec<Wish> = pin.wishes_on(platform).map(as_before).collect();
         let mut offer = self.catalog.resolve(release, platform, source)?;
         offer.load_addons(&self.catalog, wishes.iter().map(|wish| &wish.component))?;
-        let oldest_gpu =
-            (!offer.addons.is_empty()).then(crate::host::gpu::oldest_architecture).flatten();
+        let oldest_gpu = pin.oldest_gpu();
         let receipt = offer
             .plan(
                 None,

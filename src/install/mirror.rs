@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 
 use super::Installer;
+use super::download::batch_size;
 use crate::catalog::{CUDA, nvidia_index};
 use crate::fetch::{Order, checksum_of_file};
-use crate::home::files;
 use crate::home::lock::Access;
 use crate::model::{Artifact, Source};
+use crate::{files, resources};
+
+const PAGE_START: &str = "<!doctype html>\n<title>Indexes</title>\n";
 
 /// Where a mirror keeps `artifact`.
 pub fn place_of(mirror: &Path, artifact: &Artifact) -> PathBuf {
@@ -29,36 +32,33 @@ impl Installer<'_> {
         };
         let unique: BTreeMap<_, _> =
             artifacts.iter().map(|artifact| (&artifact.checksum, artifact)).collect();
-        let missing: Vec<&Artifact> = unique
-            .into_values()
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .filter(|artifact| !is_there(artifact))
-            .collect();
+        let mut missing =
+            resources::filter_map(unique.into_values(), |it| (!is_there(it)).then_some(it));
+        missing.sort_by_key(|artifact| &artifact.checksum);
 
         let store = self.lock_store(Access::Shared)?;
-        let locks = missing
-            .iter()
-            .map(|artifact| self.lock_artifact(artifact))
-            .collect::<Result<Vec<_>>>()?;
-        let orders = missing.iter().map(|&artifact| Order { artifact, given: None }).collect();
-        self.fetch_each("the mirror", orders, |incoming, _| {
-            let place = place_of(mirror, incoming.artifact());
-            fs_err::create_dir_all(place.parent().context("a file has a folder")?)?;
-            // One fixed name, so that the next run reuses what a killed one left.
-            let partial = place.with_added_extension("partial");
-            let copied = std::io::copy(
-                &mut BufReader::with_capacity(1 << 20, &mut *incoming),
-                &mut fs_err::File::create(&partial)?,
-            );
-            let outcome = incoming
-                .verify()
-                .and_then(|()| Ok(copied.and_then(|_| files::rename(&partial, &place))?));
-            files::remove_file(&partial)?;
-            outcome?;
-            Ok(incoming.discard()?)
-        })?;
-        drop((locks, store));
+        for batch in missing.chunks(batch_size()) {
+            let _locks =
+                batch.iter().map(|it| self.lock_artifact(it)).collect::<Result<Vec<_>>>()?;
+            let orders = batch.iter().map(|&artifact| Order { artifact, given: None }).collect();
+            self.fetch_each("the mirror", orders, |incoming, _| {
+                let place = place_of(mirror, incoming.artifact());
+                let mut partial = partial_file(place.parent().context("a file has a folder")?)?;
+                let copied = std::io::copy(
+                    &mut BufReader::with_capacity(1 << 20, &mut *incoming),
+                    &mut partial,
+                );
+                incoming.verify()?;
+                copied?;
+                // Another writer may have been quicker.
+                if place.symlink_metadata().is_ok() && !is_there(incoming.artifact()) {
+                    files::set_aside(&place)?;
+                }
+                files::rename(&partial.into_temp_path(), &place)?;
+                Ok(incoming.discard()?)
+            })?;
+        }
+        drop(store);
         self.tidy();
 
         for product in [CUDA].into_iter().chain(nvidia_index::ADDON_PRODUCTS) {
@@ -72,14 +72,39 @@ impl Installer<'_> {
         let folder = nvidia_index::folder(product)?.below(&mirror.join(Source::Nvidia.to_string()));
         fs_err::create_dir_all(&folder)?;
         for (version, index) in self.catalog.learned(product)? {
-            files::replace(&folder.join(nvidia_index::file_name(&version)), &fs_err::read(index)?)?;
+            files::replace(
+                &folder.join(nvidia_index::file_name(&version)),
+                &files::read_existing(&index)?,
+            )?;
         }
         let names: String =
             files::entries(&folder)?.into_iter().map(|(name, _)| name + "\n").collect();
-        let mut page = String::from("<!doctype html>\n<title>Indexes</title>\n");
+        let mut page = String::from(PAGE_START);
         for version in nvidia_index::versions_in(&names) {
             writeln!(page, "<a href=\"{0}\">{0}</a><br>", nvidia_index::file_name(&version))?;
         }
-        files::replace(&folder.join("index.html"), page.as_bytes())
+        let listing = folder.join("index.html");
+        if files::read_text(&listing)?
+            .is_some_and(|old| !old.is_empty() && !old.starts_with(PAGE_START))
+        {
+            files::set_aside(&listing)?;
+        }
+        files::replace(&listing, page.as_bytes())
     }
+}
+
+/// A file of this writer's own in `folder`. Those that killed writers have left there go.
+fn partial_file(folder: &Path) -> Result<tempfile::NamedTempFile> {
+    const ENDING: &str = ".cudaup-partial";
+    const ABANDONED_AFTER: Duration = Duration::from_hours(1);
+    fs_err::create_dir_all(folder)?;
+    for (name, path) in files::entries(folder)? {
+        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if name.ends_with(ENDING) && age().is_some_and(|age| age > ABANDONED_AFTER) {
+            files::remove_file(&path)?;
+        }
+    }
+    Ok(tempfile::Builder::new()
+        .suffix(ENDING)
+        .make_in(folder, |path| std::fs::File::create_new(path))?)
 }

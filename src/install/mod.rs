@@ -20,7 +20,6 @@ mod tidy;
 mod toolkit;
 pub mod verify;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -57,6 +56,8 @@ pub struct Installer<'a> {
     catalog: Catalog,
     fetcher: Fetcher,
     report: &'a (dyn Fn(Event) + Sync),
+    /// Whether what it learns on the way is kept out of the home.
+    pub is_dry_run: bool,
 }
 
 impl<'a> Installer<'a> {
@@ -71,6 +72,7 @@ impl<'a> Installer<'a> {
             catalog: Catalog::of(home),
             fetcher: Fetcher::new(settings, offline)?,
             report,
+            is_dry_run: false,
         })
     }
 
@@ -93,7 +95,13 @@ impl<'a> Installer<'a> {
         {
             return Ok(self.job_for(&from_a_file, Vec::new())?.offer);
         }
-        learn::if_unknown(self.home, &self.fetcher, request)?;
+        if let Some(index) = learn::if_unknown(&self.catalog, &self.fetcher, request)? {
+            if self.is_dry_run {
+                self.catalog.add_for_now(index);
+            } else {
+                index.keep(self.home)?;
+            }
+        }
         self.catalog.resolve(request, platform, source)
     }
 
@@ -103,29 +111,14 @@ impl<'a> Installer<'a> {
 
     /// Shared by all who change a toolkit; exclusive for deleting from the store.
     fn lock_store(&self, access: Access) -> Result<Lock> {
-        self.home.create()?;
-        self.lock(STORE_LOCK, "the store", access)
+        Lock::store(self.home, access, || (self.report)(Event::Waiting("the store")))
     }
 
     fn notice(&self, text: String) {
         (self.report)(Event::Notice(text));
     }
-
-    fn report_set_aside(&self, saved: &[PathBuf]) {
-        for path in saved {
-            self.notice(format!(
-                "a file that someone has added or edited is kept as {}",
-                path.display()
-            ));
-        }
-    }
 }
 
-const STORE_LOCK: &str = "store";
-
-/// Lock files with this ending are only ever taken under the store's lock, so its sole holder may delete them.
-const INNER_LOCK: &str = ".inner";
-
 fn inner_lock(name: &str) -> String {
-    format!("{name}{INNER_LOCK}")
+    format!("{name}{}", crate::home::lock::INNER)
 }

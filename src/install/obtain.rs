@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow};
 use indicatif::DecimalBytes;
 
+use super::download::batch_size;
 use super::{Given, Installer};
 use crate::fetch::{Order, spool_path};
-use crate::home::files;
+use crate::files;
 use crate::model::{Artifact, Checksum, Hint};
 use crate::store::{Scrutiny, Stored};
 
@@ -25,30 +26,34 @@ impl Installer<'_> {
         let mut stored = BTreeMap::new();
         let mut missing: BTreeMap<&Checksum, &Artifact> =
             artifacts.iter().map(|artifact| (&artifact.checksum, artifact)).collect();
-        let mut take_stored = |checksum: &Checksum| {
-            Stored::find(self.home, checksum, scrutiny)
-                .map(|found| stored.insert(checksum.clone(), found))
-                .is_some()
+        let take_stored = |checksum: &Checksum, stored: &mut BTreeMap<_, _>| {
+            let found = Stored::find(self.home, checksum, scrutiny);
+            found.map(|found| stored.insert(checksum.clone(), found)).is_some()
         };
-        missing.retain(|checksum, _| !take_stored(checksum));
+        missing.retain(|checksum, _| !take_stored(checksum, &mut stored));
 
-        let (mut locks, mut orders) = (Vec::new(), Vec::new());
-        for (checksum, artifact) in missing {
-            let lock = self.lock_artifact(artifact)?;
-            // Whoever held the lock has probably fetched it.
-            if !take_stored(checksum) {
-                locks.push(lock);
-                let given = given.iter().find(|given| given.artifact.checksum == *checksum);
-                orders.push(Order { artifact, given: given.map(|given| given.file.as_path()) });
+        let order = |artifact| {
+            let artifact: &Artifact = artifact;
+            let given = given.iter().find(|given| given.artifact.checksum == artifact.checksum);
+            Order { artifact, given: given.map(|given| given.file.as_path()) }
+        };
+        self.check_space(&missing.values().copied().map(order).collect::<Vec<_>>())?;
+        for batch in Vec::from_iter(missing).chunks(batch_size()) {
+            let (mut locks, mut orders) = (Vec::new(), Vec::new());
+            for &(checksum, artifact) in batch {
+                let lock = self.lock_artifact(artifact)?;
+                // Whoever held the lock has probably fetched it.
+                if !take_stored(checksum, &mut stored) {
+                    locks.push(lock);
+                    orders.push(order(artifact));
+                }
             }
-        }
-        self.check_space(&orders)?;
 
-        let admitted = self.fetch_each(what, orders, |incoming, crew| {
-            let allowance = crew.equip(incoming);
-            Stored::admit(self.home, incoming, allowance)
-        })?;
-        stored.extend(admitted);
+            stored.extend(self.fetch_each(what, orders, |incoming, crew| {
+                let allowance = crew.equip(incoming);
+                Stored::admit(self.home, incoming, allowance)
+            })?);
+        }
         Ok(stored)
     }
 

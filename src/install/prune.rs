@@ -1,16 +1,16 @@
 //! Frees the store entries and unfinished downloads that no toolkit uses.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::Installer;
+use crate::fetch::is_spool;
 use crate::home::lock::Access;
-use crate::home::{Receipt, Settings, Toolkit, files};
+use crate::home::{Receipt, Settings, Toolkit};
 use crate::project::Project;
-use crate::select::Selection;
-use crate::store;
+use crate::{files, store};
 
 /// A store entry or an unfinished download that no toolkit uses.
 pub struct Prunable {
@@ -26,23 +26,29 @@ pub struct Pruning {
 
 impl Installer<'_> {
     pub fn prune(&self, settings: &Settings, dry_run: bool) -> Result<Pruning> {
-        let _store = (!dry_run && self.home.exists())
-            .then(|| self.lock_store(Access::Exclusive))
-            .transpose()?;
+        if !self.home.exists() {
+            return Ok(Pruning { unused: Vec::new(), toolkits: Vec::new() });
+        }
+        let _store = (!dry_run).then(|| self.lock_store(Access::Exclusive)).transpose()?;
         let used = self.used_artifacts()?;
         let mut unused = Vec::new();
         for (name, path) in files::entries(&self.home.store())?
             .into_iter()
             .filter(|(name, _)| is_checksum(name) && !used.contains(name))
         {
-            unused.push(Prunable { bytes: size_of_files_in(&path)?, path });
+            let ours = store::files_of(&path)?;
+            if ours.is_empty() {
+                continue;
+            }
+            let bytes = ours.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+            unused.push(Prunable { path, bytes });
             if !dry_run {
                 store::evict(self.home, &name)?;
             }
         }
         for (_, path) in files::entries(&self.home.downloads())?
             .into_iter()
-            .filter(|(name, _)| is_checksum(name))
+            .filter(|(name, path)| is_checksum(name) && is_spool(path))
         {
             let bytes = files::size_on_disk(&path)?;
             if !dry_run {
@@ -50,7 +56,7 @@ impl Installer<'_> {
             }
             unused.push(Prunable { path, bytes });
         }
-        if !dry_run && self.home.exists() {
+        if !dry_run {
             self.sweep()?;
         }
         Ok(Pruning { unused, toolkits: self.askers(settings)? })
@@ -62,11 +68,13 @@ impl Installer<'_> {
             wanted.push((self.home.find(&request, None).ok().flatten(), "the default".to_owned()));
         }
         for folder in Project::registered(self.home)? {
-            let selection = Selection::pinned_at(&folder).ok().flatten();
-            wanted.push((
-                selection.and_then(|selection| selection.toolkit_as_it_is(self.home).ok()?),
-                folder.display().to_string(),
-            ));
+            // Until `install` has run, a lock that an edit has made stale still stands for its toolkit.
+            let toolkit = || {
+                let project = Project::open(self.home, &folder).ok()?;
+                let (request, variant) = project.wants(project.lockfile().ok()?.as_ref()).ok()?;
+                self.home.find(&request, variant.as_deref()).ok()?
+            };
+            wanted.push((toolkit(), folder.display().to_string()));
         }
         let with_askers = |toolkit: Toolkit| {
             let askers = wanted
@@ -103,15 +111,6 @@ impl Installer<'_> {
     }
 }
 
-/// Anything else in these folders was not put there by cudaup.
 pub(super) fn is_checksum(name: &str) -> bool {
     name.parse::<crate::model::Checksum>().is_ok()
-}
-
-fn size_of_files_in(folder: &Path) -> Result<u64> {
-    Ok(files::entries(folder)?
-        .iter()
-        .filter_map(|(_, path)| path.metadata().ok())
-        .map(|metadata| metadata.len())
-        .sum())
 }

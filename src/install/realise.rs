@@ -8,7 +8,7 @@ use super::{Given, Installer, inner_lock, shims};
 use crate::home::Receipt;
 use crate::home::lock::{Access, Lock};
 use crate::model::InnerPath;
-use crate::prefix::{self, Prefix};
+use crate::prefix::{self, Prefix, Sharing};
 use crate::store::Scrutiny;
 
 impl Installer<'_> {
@@ -34,11 +34,10 @@ impl Installer<'_> {
             prefix::compose(receipt, &of_picks, &launcher)
         };
         let (damaged, staged) = (damaged.unwrap_or_default(), self.staging_for(root)?);
-        let commit = |receipt: &mut Receipt, tree| {
-            prefix
-                .commit(receipt, tree, damaged, &staged)
-                .map(|saved| self.report_set_aside(&saved))
-        };
+        let sharing =
+            if root.starts_with(self.home.toolkits()) { Sharing::WithStore } else { Sharing::None };
+        let commit =
+            |receipt: &mut Receipt, tree| prefix.commit(receipt, tree, damaged, &staged, sharing);
         // Whatever is wrong with the new files comes out here, before an old one goes.
         let tree = compose(receipt)?;
 
@@ -64,7 +63,7 @@ impl Installer<'_> {
 
     /// A rename works only within one file system.
     fn staging_for(&self, root: &Path) -> Result<PathBuf> {
-        Ok(if root.starts_with(self.home.root()) {
+        Ok(if root.starts_with(self.home.toolkits()) {
             self.home.staging().join(folder_name(root)?)
         } else {
             root.with_added_extension("cudaup-partial")

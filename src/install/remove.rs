@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow};
 
 use super::Installer;
+use crate::files;
+use crate::home::inventory::link_in;
 use crate::home::lock::Access;
-use crate::home::{Receipt, Toolkit, files};
+use crate::home::{Receipt, Toolkit};
 use crate::model::text::listed;
 use crate::model::{Component, Hint, Part};
 use crate::prefix::Prefix;
@@ -73,6 +75,20 @@ impl Installer<'_> {
     /// Removes one of `Home::installed`.
     pub fn uninstall(&self, toolkit: &Toolkit, keep_cache: bool) -> Result<()> {
         self.refuse_shared(toolkit)?;
+        // Only the list tells cudaup's files from the user's, and the store can make it again.
+        if let Ok(Some(receipt)) = toolkit.receipt()
+            && Prefix::at(&toolkit.prefix).file_list(&receipt).is_err()
+        {
+            self.renew(toolkit, &[]).map_err(|error| {
+                anyhow!("{error:#}")
+                    .context(format!("the list of CUDA {}'s files is damaged", toolkit.name()))
+                    .hint(format!(
+                        "run `{}` first, or delete {} yourself",
+                        toolkit.command_to_repair(),
+                        toolkit.prefix.display()
+                    ))
+            })?;
+        }
         let store = self.lock_store(Access::Shared)?;
         let prefix = self.lock_prefix(&toolkit.prefix)?;
         // A damaged receipt must not make a toolkit impossible to remove.
@@ -93,7 +109,7 @@ impl Installer<'_> {
     /// Forgets an adopted toolkit, and leaves its files alone.
     pub fn unlink(&self, name: &str) -> Result<()> {
         let link = self.home.links().join(name);
-        if !link.exists() {
+        if link_in(name, &link).is_none() {
             return Err(anyhow!("`{name}` is linked in the shared home, which is read-only")
                 .hint("ask whoever keeps that home"));
         }
@@ -120,5 +136,5 @@ pub fn managed_receipt(toolkit: &Toolkit) -> Result<Receipt> {
                 "run `cudaup install {}` for a toolkit that it manages",
                 toolkit.release()
             ))
-    })
+    })?.known()
 }

@@ -54,7 +54,7 @@ impl Installer<'_> {
             profile: pin.profile,
             wishes: pin.wishes_on(platform).cloned().collect(),
             source: further.source,
-            ..Wanted::default()
+            oldest_gpu: pin.oldest_gpu(),
         };
         if let Some(lockfile) = lockfile {
             if further.profile.is_some() || further.source.is_some() || !further.wishes.is_empty() {

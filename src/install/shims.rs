@@ -4,12 +4,14 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use log::warn;
 
-use crate::home::programs::{CUDA_ENV, CUDAUP, SHIM, beside_running};
-use crate::home::{Home, files};
+use crate::files;
+use crate::home::Home;
+use crate::home::programs::{self, CUDA_ENV, CUDAUP, SHIM, beside_running};
 use crate::launch::SHIMMED;
-use crate::model::Platform;
+use crate::model::{Hint, Platform};
 
 /// They work only from one folder. `cudaup` is replaced last, so an update that was cut short is
 /// still seen to be due.
@@ -17,7 +19,7 @@ pub const PROGRAMS: [&str; 3] = [SHIM, CUDA_ENV, CUDAUP];
 
 /// The bytes of the program that each prefix gets as its `bin/nvcc`.
 pub(super) fn launcher() -> Result<Vec<u8>> {
-    Ok(fs_err::read(beside_running(SHIM)?)?)
+    Ok(files::read_existing(&beside_running(SHIM)?)?)
 }
 
 /// Puts the shims in place, or renews them if cudaup has changed since.
@@ -29,12 +31,20 @@ pub fn refresh(home: &Home) -> Result<()> {
         }
     }
     copies.extend(SHIMMED.iter().map(|tool| (in_bin(home, SHIM), in_bin(home, tool))));
-    copies.retain(|(original, copy)| is_current(original, copy) || !is_another_program(copy));
+    copies.retain(|(original, copy)| {
+        let is_ours = is_current(original, copy) || !is_another_program(copy);
+        // A home such as `~/.local` may well have an `ncu` of its own.
+        if !is_ours && ["nvcc", CUDA_ENV].iter().any(|name| *copy == in_bin(home, name)) && !programs::is_cudaups(copy) {
+            warn!("{} is not cudaup's, so it stays, and runs in place of cudaup's; move it away, and run `cudaup self refresh`", copy.display());
+        }
+        is_ours
+    });
     if copies.iter().all(|(original, copy)| is_current(original, copy)) {
         return Ok(());
     }
+    refuse_another_program(&in_bin(home, SHIM))?;
     let _staging = prepare(home)?;
-    let staged = home.staging().join("shim");
+    let staged = files::temporary_name(&home.staging())?;
     for (original, copy) in copies.iter().filter(|(original, copy)| !is_current(original, copy)) {
         files::remove_file(&staged)?;
         // The original may be overwritten in place by an upgrade, so only the home's own copy is linked to.
@@ -57,28 +67,25 @@ pub fn are_of_another_build(home: &Home) -> bool {
 /// Copies the running cudaup's programs into the home. None is replaced until all are written.
 pub(super) fn adopt_programs(home: &Home) -> Result<()> {
     let originals = PROGRAMS.iter().map(|name| beside_running(name)).collect::<Result<Vec<_>>>()?;
+    PROGRAMS.iter().try_for_each(|name| refuse_another_program(&in_bin(home, name)))?;
     let _staging = prepare(home)?;
-    let staged = |name: &str| home.staging().join(name);
-    for (name, original) in PROGRAMS.iter().zip(originals) {
-        files::remove_file(&staged(name))?;
+    let mut staged = Vec::new();
+    for original in originals {
+        staged.push(files::temporary_name(&home.staging())?);
         // Not the original's time, which is the same in every release archive.
-        copy_program(&original, &staged(name), SystemTime::now())?.sync_all()?;
+        copy_program(&original, &staged[staged.len() - 1], SystemTime::now())?.sync_all()?;
     }
-    for name in PROGRAMS {
-        files::rename_over_program(&staged(name), &in_bin(home, name), &home.staging())?;
+    for (name, staged) in PROGRAMS.iter().zip(staged) {
+        files::rename_over_program(&staged, &in_bin(home, name), &home.staging())?;
     }
     Ok(())
 }
 
 /// The shims, and the copies that [`refresh`] made. Another program of a tool's name is not among them.
-pub(super) fn written_by_refresh(home: &Home) -> Result<Vec<PathBuf>> {
-    let Some(shim) = files::read_if_present(&in_bin(home, SHIM))? else { return Ok(Vec::new()) };
-    let mut paths: Vec<PathBuf> = SHIMMED.iter().map(|tool| in_bin(home, tool)).collect();
-    paths.retain(|path| std::fs::read(path).is_ok_and(|bytes| bytes == shim));
-    if !has_own_cudaup(home) {
-        paths.extend([CUDA_ENV, SHIM].map(|name| in_bin(home, name)));
-    }
-    Ok(paths)
+pub(super) fn written_by_refresh(home: &Home) -> Vec<PathBuf> {
+    let copies: &[&str] = if has_own_cudaup(home) { &[] } else { &[CUDA_ENV, SHIM] };
+    let paths = SHIMMED.iter().chain(copies).map(|name| in_bin(home, name));
+    paths.filter(|path| !is_another_program(path)).collect()
 }
 
 pub(super) fn in_bin(home: &Home, program: &str) -> PathBuf {
@@ -92,14 +99,18 @@ fn has_own_cudaup(home: &Home) -> bool {
         .all(|name| in_bin(home, name).symlink_metadata().is_ok_and(|found| found.is_file()))
 }
 
-/// A home such as `~/.local` may have an `ncu` of its own. No nvcc is spared: it would be taken for
-/// the selected toolkit's.
-fn is_another_program(path: &Path) -> bool {
-    let is_optional = |name: &&str| *name != "nvcc" && path.file_stem() == Some(name.as_ref());
-    SHIMMED.iter().any(is_optional)
-        && std::fs::read(path).is_ok_and(|bytes| {
-            !bytes.is_empty() && memchr::memmem::find(&bytes, CUDAUP.as_bytes()).is_none()
-        })
+/// Whether something is at `path` that cudaup did not put there.
+pub(super) fn is_another_program(path: &Path) -> bool {
+    path.is_symlink()
+        || (path.exists() && !files::is_empty_file(path) && !programs::is_cudaups(path))
+}
+
+fn refuse_another_program(path: &Path) -> Result<()> {
+    if is_another_program(path) && !programs::is_cudaups(path) {
+        return Err(anyhow!("{} is not cudaup's, and is in its way", path.display())
+            .hint("move it away, and run the command again"));
+    }
+    Ok(())
 }
 
 fn prepare(home: &Home) -> Result<crate::home::lock::Lock> {

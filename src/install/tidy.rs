@@ -1,14 +1,14 @@
 //! Clears away what a removal has freed, and what a killed process left behind.
 
 use anyhow::Result;
-use rayon::prelude::*;
 
+use super::Installer;
 use super::prune::is_checksum;
-use super::{INNER_LOCK, Installer, STORE_LOCK};
-use crate::home::lock::Lock;
-use crate::home::{Receipt, files};
+use crate::fetch::is_spool;
+use crate::home::lock::{self, Lock};
+use crate::home::{Home, Receipt, ToolkitId, programs};
 use crate::prefix::Prefix;
-use crate::store;
+use crate::{files, resources, store};
 
 /// A file in `staging` named `<checksum>.release` asks that an artifact leave the store if nothing uses it.
 const RELEASE: &str = ".release";
@@ -33,7 +33,7 @@ impl Installer<'_> {
     /// no reason to fail the command: the next one tries again.
     pub fn tidy(&self) {
         if self.home.exists()
-            && let Ok(Some(_store)) = Lock::try_acquire(self.home, STORE_LOCK)
+            && let Ok(Some(_store)) = Lock::try_acquire(self.home, lock::STORE)
         {
             let _ = self.sweep();
         }
@@ -43,12 +43,12 @@ impl Installer<'_> {
     pub(super) fn sweep(&self) -> Result<()> {
         let home = self.home;
         for (name, path) in files::entries(&home.locks())? {
-            if name.ends_with(INNER_LOCK) {
+            if name.ends_with(lock::INNER) && Lock::is_lock_file(&name, &path) {
                 files::remove_file(&path)?;
             }
         }
         for (name, spool) in files::entries(&home.downloads())? {
-            if is_checksum(&name) && home.store().join(name).exists() {
+            if is_checksum(&name) && home.store().join(name).exists() && is_spool(&spool) {
                 files::remove_file(&spool)?;
             }
         }
@@ -60,23 +60,38 @@ impl Installer<'_> {
             .collect();
         if !released.is_empty() {
             let used = self.used_artifacts()?;
-            released
-                .into_par_iter()
-                .filter(|name| !used.contains(*name))
-                .try_for_each(|name| store::evict(home, name))?;
+            let unused = released.into_iter().filter(|name| !used.contains(*name));
+            resources::try_map(resources::cores(), unused, |name| store::evict(home, name))?;
         }
-        let _staging = home.lock_staged_files()?;
-        for (_, path) in files::entries(&home.staging())? {
-            // On Windows a replaced shim may still be running.
-            let _ =
-                if path.is_dir() { files::remove_all(&path) } else { std::fs::remove_file(&path) };
-        }
-        for (_, root) in files::entries(&home.toolkits())? {
+        clear_staging(home)?;
+        for (name, root) in files::entries(&home.toolkits())? {
             let prefix = Prefix::at(&root);
-            if prefix.is_unfinished()? {
+            if ToolkitId::is_folder_name(&name) && !root.is_symlink() && prefix.is_unfinished()? {
                 prefix.recover()?;
             }
         }
         Ok(())
     }
+}
+
+/// Removes cudaup's unfinished work from `staging`. The caller holds the store's lock exclusively.
+pub(super) fn clear_staging(home: &Home) -> Result<()> {
+    let _staging = home.lock_staged_files()?;
+    for (name, path) in files::entries(&home.staging())? {
+        let is_note =
+            name.strip_suffix(RELEASE).is_some_and(is_checksum) && files::is_empty_file(&path);
+        if is_checksum(&name) {
+            store::remove_entry(&path)?;
+            files::remove_if_empty(&path);
+        } else if ToolkitId::is_folder_name(&name) {
+            Prefix::at(&path).discard_staged()?;
+        } else if is_note
+            || files::is_temporary(&name)
+            || (name == "shim" && programs::is_cudaups(&path))
+        {
+            // On Windows a replaced shim may still be running.
+            let _ = std::fs::remove_file(&path);
+        }
+    }
+    Ok(())
 }

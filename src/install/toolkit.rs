@@ -1,12 +1,14 @@
 //! Installs a toolkit, or adds to one.
 
 use anyhow::{Result, anyhow};
+use log::warn;
 
 use super::{Installer, Job, shims};
 use crate::home::lock::Access;
-use crate::home::{Receipt, Toolkit, files};
+use crate::home::{Receipt, Toolkit};
 use crate::model::Hint;
 use crate::prefix::Prefix;
+use crate::{files, resources};
 
 pub struct Outcome {
     pub toolkit: Toolkit,
@@ -17,6 +19,7 @@ pub struct Outcome {
 
 impl Installer<'_> {
     pub fn install(&self, mut job: Job) -> Result<Outcome> {
+        resources::prepare_for_install()?;
         let outcome = self.install_once_locked(&mut job);
         self.tidy();
         let outcome = outcome?;
@@ -30,7 +33,7 @@ impl Installer<'_> {
         if let Some(outcome) = self.current(job)?.filter(|outcome| job.is_met_by(&outcome.receipt))
         {
             if job.into.is_some() || self.home.owns(&outcome.toolkit) {
-                self.restore_lost_files(&outcome)?;
+                self.restore_lost_files(&outcome.toolkit)?;
             }
             return Ok(outcome);
         }
@@ -43,9 +46,13 @@ impl Installer<'_> {
             current => current.map(|outcome| outcome.receipt),
         };
 
-        let mut receipt = self.plan(job, before.as_ref())?.receipt;
+        let planned = self.plan(job, before.as_ref())?.receipt;
+        let mut receipt = self.with_builds_at_hand(job, before.as_ref(), planned)?;
         while let Err(error) = self.realise(&prefix, &mut receipt, &job.given, None) {
-            receipt = self.plan_around(job, before.as_ref(), &receipt, &error).ok_or(error)?;
+            receipt = match self.plan_around(job, before.as_ref(), &receipt, &error) {
+                Some(other) => other,
+                None => return Err(self.naming_the_addon(error, &receipt)),
+            };
         }
         Ok(Outcome { toolkit: Toolkit { id, prefix, link: None }, receipt, before })
     }
@@ -57,7 +64,12 @@ impl Installer<'_> {
             None => self.home.with_shared().map(|home| home.prefix(&job.id())).collect(),
         };
         for prefix in prefixes {
-            if let Some((toolkit, receipt)) = Toolkit::installed_at(&prefix)? {
+            let found = Toolkit::installed_at(&prefix);
+            let is_shared = job.into.is_none() && !prefix.starts_with(self.home.toolkits());
+            if let (Err(error), true) = (&found, is_shared) {
+                warn!("passing over the shared home's CUDA {}: {error}", job.id());
+            } else if let Some((toolkit, receipt)) = found? {
+                let receipt = receipt.known()?;
                 if receipt.release != job.offer.release {
                     return Err(anyhow!("{} holds CUDA {}", prefix.display(), receipt.release)
                         .hint("give --into a new folder"));
@@ -70,7 +82,7 @@ impl Installer<'_> {
                 .hint("give --into a new or empty folder"));
         }
         if let Some(folder) = &job.into
-            && files::entries(folder)?.iter().any(|(name, _)| name != crate::home::receipt::RECORDS)
+            && !files::entries(folder)?.is_empty()
             && !Prefix::at(folder).is_unfinished()?
         {
             return Err(anyhow!("{} is not empty", folder.display())

@@ -2,37 +2,25 @@
 
 use anyhow::Result;
 
+use super::Installer;
 use super::remove::managed_receipt;
-use super::{Installer, Outcome};
 use crate::home::Toolkit;
 use crate::home::lock::Access;
 use crate::model::InnerPath;
 use crate::prefix::{Damage, Prefix};
+use crate::store::Scrutiny;
 
 /// Reads every file of a toolkit that cudaup installed. Writes nothing.
 pub fn damage(toolkit: &Toolkit) -> Result<Vec<(InnerPath, Damage)>> {
-    let receipt = managed_receipt(toolkit)?;
-    Ok(match Prefix::at(&toolkit.prefix).file_list(&receipt) {
-        Ok(list) => list.damage(&toolkit.prefix),
-        Err(_) => vec![(
-            format!("{}/{}", crate::home::receipt::RECORDS, receipt.file_list).parse()?,
-            Damage::Changed,
-        )],
-    })
+    managed_receipt(toolkit)?;
+    Prefix::at(&toolkit.prefix).damage(Scrutiny::Full)
 }
 
 impl Installer<'_> {
     /// Repairs files that are gone or empty, as a power cut leaves them, so that installing again
     /// mends a toolkit. Files that someone has edited are left to `verify`.
-    pub(super) fn restore_lost_files(
-        &self,
-        Outcome { toolkit, receipt, .. }: &Outcome,
-    ) -> Result<()> {
-        let damage = Prefix::at(&toolkit.prefix)
-            .file_list(receipt)
-            .map(|list| list.obvious_damage(&toolkit.prefix));
-        // Without its list it is either being changed right now, or a case for `verify`.
-        let mut lost = damage.unwrap_or_default();
+    pub(super) fn restore_lost_files(&self, toolkit: &Toolkit) -> Result<()> {
+        let mut lost = Prefix::at(&toolkit.prefix).damage(Scrutiny::Quick)?;
         lost.retain(|(path, damage)| {
             *damage == Damage::Missing
                 || path.below(&toolkit.prefix).metadata().is_ok_and(|file| file.len() == 0)
@@ -54,7 +42,7 @@ impl Installer<'_> {
         self.renew(toolkit, damage)
     }
 
-    fn renew(&self, toolkit: &Toolkit, damage: &[(InnerPath, Damage)]) -> Result<()> {
+    pub(super) fn renew(&self, toolkit: &Toolkit, damage: &[(InnerPath, Damage)]) -> Result<()> {
         let paths: Vec<InnerPath> = damage.iter().map(|(path, _)| path.clone()).collect();
         let store = self.lock_store(Access::Shared)?;
         let prefix = self.lock_prefix(&toolkit.prefix)?;

@@ -26,8 +26,7 @@ pub fn lasting_folder() -> Option<PathBuf> {
 #[cfg(unix)]
 fn link_to(prefix: &Path) -> Option<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-    // SAFETY: the call takes no argument and cannot fail.
-    let user = unsafe { libc::geteuid() };
+    let user = crate::files::owner::user();
     let temporary = std::env::temp_dir().join(format!("cudaup-links-{user}"));
     let folders = lasting_folder().into_iter().chain([temporary]);
     let link_in = |folder: PathBuf| {

@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::home::{files, variables};
+use crate::files;
+use crate::home::variables;
 
 /// Options that the launcher reads, by their short and long names.
 const READ: &[(&str, &str)] = &[

@@ -82,6 +82,7 @@ fn install(home: &Home, selection: &Selection) -> Result<bool> {
 
 /// Runs a user's command with `changes` applied.
 pub fn run_command(
+    home: &Home,
     program: &OsString,
     arguments: &[OsString],
     changes: &Changes,
@@ -93,7 +94,7 @@ pub fn run_command(
         changes.apply_to(command.args(arguments));
         command
     };
-    if let Ok(Some(project)) = working_folder().and_then(|folder| Project::find(&folder)) {
+    if let Ok(Some(project)) = working_folder().and_then(|folder| Project::find(home, &folder)) {
         command.env(variables::PROJECT, project.folder);
     }
     process::hand_over(command)

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow};
 
 use super::call::Call;
 use super::cmake::RECONFIGURE;
+use crate::files;
 use crate::home::{Home, Toolkit, cache, variables};
 use crate::host::cmake::BuildFolder;
 use crate::model::{Hint, Request};
@@ -23,18 +24,18 @@ impl CallSite<'_> {
     /// The pin above the working folder, else above `CMake`'s top source folder, else above the inputs.
     /// The first two speak for the whole build, so a dependency's pin does not count beside them.
     pub fn pin(&self) -> Result<Option<Selection>> {
-        if let Some(here) = Selection::pinned_at(self.folder)? {
+        if let Some(here) = Selection::pinned_at(self.home, self.folder)? {
             return Ok(Some(here));
         }
         match self.build.and_then(BuildFolder::source) {
-            Some(source) => Selection::pinned_at(source),
+            Some(source) => Selection::pinned_at(self.home, source),
             None => self.pin_of_inputs(),
         }
     }
 
     fn pin_of_inputs(&self) -> Result<Option<Selection>> {
         let of_objects = self.call.objects().filter_map(|object| {
-            Some(PathBuf::from(std::fs::read_to_string(self.note_on(object)).ok()?))
+            Some(PathBuf::from(files::read_small_text(&self.note_on(object)).ok()??))
         });
         let inputs = self.call.sources().chain(self.call.objects());
         let mut folders: Vec<PathBuf> = inputs.filter_map(|input| self.folder_of(input)).collect();
@@ -42,7 +43,7 @@ impl CallSite<'_> {
         folders.dedup();
         let mut pins = Vec::new();
         for folder in folders {
-            pins.extend(Selection::pinned_at(&folder)?);
+            pins.extend(Selection::pinned_at(self.home, &folder)?);
         }
         // A project's pin beats that of a dependency in one of its folders.
         let folder = |pin: &Selection| {
@@ -102,7 +103,8 @@ impl CallSite<'_> {
             return Ok(selection);
         }
         let project = variables::path(variables::PROJECT).filter(|_| selection.project().is_some());
-        let of_command = project.and_then(|folder| Selection::pinned_at(&folder).ok()?);
+        let of_command =
+            project.and_then(|folder| Selection::pinned_at(self.home, &folder).ok()?);
         if let Some(pin) = of_command.filter(|pin| self.admits(pin, toolkit)) {
             return Ok(pin);
         }

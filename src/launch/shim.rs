@@ -22,13 +22,37 @@ pub fn run(called_as: &Path, arguments: Vec<OsString>, note: &dyn Fn(&str)) -> R
         .hint("run `cudaup doctor`, which examines the toolkit")
 }
 
-fn command(called_as: &Path, mut arguments: Vec<OsString>, note: &dyn Fn(&str)) -> Result<Command> {
+fn command(called_as: &Path, arguments: Vec<OsString>, note: &dyn Fn(&str)) -> Result<Command> {
     let own = toolkit_around_this_program()?;
+    let depth = depth()?;
+    let mut command = tool_command(own, called_as, arguments, note)?;
+    command.env(variables::DEPTH, (depth + 1).to_string());
+    Ok(command)
+}
+
+/// How many of cudaup's launchers this call runs inside. It fails if that can only be a loop.
+fn depth() -> Result<u32> {
+    const DEEPEST: u32 = 8;
+    let depth = variables::text(variables::DEPTH).and_then(|text| text.parse().ok()).unwrap_or(0);
+    if depth >= DEEPEST {
+        return Err(anyhow!("nvcc keeps leading back to itself").hint(
+            "a wrapper around nvcc cannot be its host compiler: name a real g++ in -ccbin, NVCC_CCBIN and CUDAHOSTCXX, and keep the wrapper off PATH as gcc or nvcc",
+        ));
+    }
+    Ok(depth)
+}
+
+fn tool_command(
+    own: Option<Toolkit>,
+    called_as: &Path,
+    mut arguments: Vec<OsString>,
+    note: &dyn Fn(&str),
+) -> Result<Command> {
     let (home, tool) = match &own {
         Some(own) => (home_for(own)?, "nvcc"),
         None => (Home::locate()?, tool_named_by(called_as)?),
     };
-    let settings = Settings::load(&home)?;
+    let settings = Settings::load_known(&home)?;
     let request = take_request(&mut arguments)?;
     // Under `cuda-env` a prefix's nvcc comes first on PATH, and `nvcc +12.4` has to work there too.
     let own = own.filter(|_| request.is_none());

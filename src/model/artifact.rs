@@ -22,6 +22,10 @@ pub enum Source {
     /// A file given to `--from` that no manifest lists
     #[value(skip)]
     File,
+    /// One that a later cudaup has put in a lock or receipt
+    #[value(skip)]
+    #[serde(other)]
+    Unknown,
 }
 
 impl fmt::Display for Source {
@@ -31,6 +35,7 @@ impl fmt::Display for Source {
             Self::Nvidia => "nvidia",
             Self::Bootlin => "bootlin",
             Self::File => "file",
+            Self::Unknown => "unknown",
         })
     }
 }

@@ -216,6 +216,10 @@ mod tests {
             ("libcudnn8-dev", "cudnn@8"),
             ("libcudnn9-cuda-12", "cudnn@9"),
             ("nvidia-cudnn-cu12", "cudnn"),
+            ("nvidia_cudnn_cu12", "cudnn"),
+            ("cudnn-cuda-12", "cudnn"),
+            ("cutensor-cuda-12", "cutensor"),
+            ("gcc-11", "gcc@11"),
             ("cuda-compat-12-9", "compat"),
             ("cudnn@8.9", "cudnn@8.9"),
         ] {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::text::sanitized;
+
 /// Attaches the next step to an error. It is printed on a line of its own, below the causes.
 pub trait Hint {
     #[must_use]
@@ -40,7 +42,7 @@ pub fn render(error: &anyhow::Error) -> String {
     lines.extend(error.chain().skip(1).map(|cause| format!("  because: {cause}")));
     lines.dedup();
     lines.extend(next_step(error).map(|step| format!("  hint: {step}")));
-    lines.join("\n")
+    lines.iter().map(|line| sanitized(line)).collect::<Vec<_>>().join("\n")
 }
 
 #[derive(Debug)]

@@ -34,6 +34,10 @@ pub enum Profile {
     Complete,
     /// The run-time libraries alone: for deployment images
     Runtime,
+    /// One that a later cudaup has put in a receipt
+    #[value(skip)]
+    #[serde(other)]
+    Unknown,
 }
 
 impl Profile {
@@ -55,7 +59,8 @@ impl Profile {
     /// Whether this profile holds all that `other` does.
     pub fn covers(self, other: Self) -> bool {
         match (self, other) {
-            (_, Self::Empty) => true,
+            // It may hold anything, and a launcher must not stop for that.
+            (_, Self::Empty) | (Self::Unknown, _) => true,
             (_, Self::Runtime) => self >= Self::Default,
             (Self::Runtime, _) => false,
             _ => self >= other,

@@ -42,16 +42,14 @@ impl FromStr for Wish {
             version.is_none() || component.is_addon(),
             "{component} has no version of its own: it comes with the CUDA release, so leave out the version"
         );
-        // Debian's `libcudnn8` and `gcc-11` carry the major version in the name.
-        let in_name = || {
-            name.split(|c: char| !c.is_ascii_digit())
-                .find(|digits| !digits.is_empty())?
-                .parse()
-                .ok()
-        };
-        let names_cuda = name.contains("-cu1") || name.contains("compat");
-        let version =
-            version.or_else(|| (component.is_addon() && !names_cuda).then(in_name).flatten());
+        // Debian's `libcudnn8` and `gcc-11` carry the major version in the name. A number after
+        // `-cu` or `-cuda` is CUDA's, as all of compat's are.
+        let name = name.to_ascii_lowercase().replace('_', "-");
+        let own = name.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+        let is_cudas = ["-cu", "-cuda", "-cuda-"].iter().any(|end| own.ends_with(end));
+        let digits = name[own.len()..].split(|c: char| !c.is_ascii_digit()).next();
+        let has_own = component.is_addon() && !is_cudas && component.family() != "compat";
+        let version = version.or_else(|| digits.filter(|_| has_own)?.parse().ok());
         Ok(Self { component, version })
     }
 }

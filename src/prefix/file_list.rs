@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Node, Tree};
-use crate::home::files;
 use crate::model::InnerPath;
 use crate::store::Scrutiny;
 use crate::unpack::{Digest, Hashing};
+use crate::{files, resources};
 
-pub(super) const LIST_PREFIX: &str = "files-";
+const LIST_PREFIX: &str = "files-";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileList(pub BTreeMap<InnerPath, Record>);
@@ -55,8 +54,13 @@ impl FileList {
     }
 
     pub(super) fn load(path: &Path) -> Result<Self> {
-        serde_json::from_slice(&fs_err::read(path)?)
+        serde_json::from_slice(&files::read_existing(path)?)
             .with_context(|| format!("{} is damaged", path.display()))
+    }
+
+    pub(super) fn is_name_of_one(name: &str) -> bool {
+        let digest = name.strip_prefix(LIST_PREFIX).and_then(|rest| rest.strip_suffix(".json"));
+        digest.is_some_and(|digest| digest.len() == 32 && digest.parse::<Digest>().is_ok())
     }
 
     /// The bytes in all its files.
@@ -64,27 +68,13 @@ impl FileList {
         self.0.values().map(Record::size).sum()
     }
 
-    /// Reads every file, on all cores.
-    pub fn damage(&self, prefix: &Path) -> Vec<(InnerPath, Damage)> {
-        self.damage_by(prefix, Scrutiny::Full)
-    }
-
-    /// Looks only at kinds and sizes, which is enough to find what a power cut leaves.
-    pub fn obvious_damage(&self, prefix: &Path) -> Vec<(InnerPath, Damage)> {
-        self.damage_by(prefix, Scrutiny::Quick)
-    }
-
-    fn damage_by(&self, prefix: &Path, scrutiny: Scrutiny) -> Vec<(InnerPath, Damage)> {
+    pub(super) fn damage(&self, prefix: &Path, scrutiny: Scrutiny) -> Vec<(InnerPath, Damage)> {
         let mut records: Vec<_> = self.0.iter().collect();
         // Largest first, so that no core is left alone with a huge file at the end.
         records.sort_by_key(|(_, record)| std::cmp::Reverse(record.size()));
-        let mut damage: Vec<_> = records
-            .into_iter()
-            .par_bridge()
-            .filter_map(|(path, record)| {
-                Some((path.clone(), record.damage(prefix, path, scrutiny)?))
-            })
-            .collect();
+        let mut damage = resources::filter_map(records, |(path, record)| {
+            Some((path.clone(), record.damage(prefix, path, scrutiny)?))
+        });
         damage.sort_by(|a, b| a.0.cmp(&b.0));
         damage
     }
@@ -120,12 +110,21 @@ impl Record {
         if let Self::File { size, .. } = self { *size } else { 0 }
     }
 
-    /// Reads the file, if it is one.
+    /// Whether what is on disk is what cudaup put there, whatever its mode is now. Reads the whole file.
     pub(super) fn is_on_disk(&self, prefix: &Path, path: &InnerPath) -> bool {
-        self.damage(prefix, path, Scrutiny::Full).is_none()
+        let mut any_mode = self.clone();
+        if let Self::File { executable, .. } = &mut any_mode {
+            *executable = false;
+        }
+        any_mode.damage(prefix, path, Scrutiny::Full).is_none()
     }
 
-    fn damage(&self, prefix: &Path, path: &InnerPath, scrutiny: Scrutiny) -> Option<Damage> {
+    pub(super) fn damage(
+        &self,
+        prefix: &Path,
+        path: &InnerPath,
+        scrutiny: Scrutiny,
+    ) -> Option<Damage> {
         let on_disk = path.below(prefix);
         let Ok(metadata) = on_disk.symlink_metadata() else { return Some(Damage::Missing) };
         let is_intact = match self {
@@ -135,7 +134,7 @@ impl Record {
             Self::File { size, digest, executable, .. } => {
                 metadata.is_file()
                     && metadata.len() == *size
-                    && (!executable || files::is_executable(&metadata))
+                    && files::has_usable_mode(&metadata, *executable)
                     && (scrutiny == Scrutiny::Quick
                         || Digest::of_file(&on_disk).is_ok_and(|found| found == *digest))
             }

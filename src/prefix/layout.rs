@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::LICENCES;
 use super::tree::{Node, Tree};
 use crate::home::Receipt;
-use crate::home::receipt::{Pick, RECORDS};
+use crate::home::receipt::Pick;
 use crate::model::{Component, Family, InnerPath};
 use crate::store::Stored;
 use crate::unpack::{Content, Listing, Packing, installer};
@@ -125,7 +125,6 @@ impl<'a> Layout<'a> {
             // The files at the top are READMEs and links to `targets`; hidden ones are conda's scripts.
             None if name == path
                 || name.starts_with('.')
-                || path.starts_with(RECORDS)
                 || fast_glob::glob_match("**/*.nvi", &path) =>
             {
                 return None;
@@ -210,7 +209,7 @@ fn patch_rules(stored: &Stored) -> Result<Vec<(String, String)>> {
     let Some(Content::File(blob)) = manifest.map(|entry| &entry.content) else {
         return Ok(Vec::new());
     };
-    let text = crate::home::files::read_text(&blob.path(&stored.folder))?.unwrap_or_default();
+    let text = crate::files::read_small_text(&blob.path(&stored.folder))?.unwrap_or_default();
     let rule = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         ["copy", pattern, "CUDADIR", folder] => {
             Some((pattern.trim_start_matches("./").to_owned(), folder.trim_matches('/').to_owned()))

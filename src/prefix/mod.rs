@@ -10,7 +10,7 @@ mod gcc;
 mod layout;
 mod linker;
 mod linux;
-mod set_aside;
+
 mod tree;
 mod windows;
 
@@ -20,11 +20,13 @@ use anyhow::{Result, anyhow};
 
 pub use self::commit::Prefix;
 pub use self::file_list::{Damage, FileList, Record};
+pub use self::linker::Sharing;
 pub use self::tree::Tree;
 use crate::home::Receipt;
-use crate::home::toolkit::release_in_header;
+use crate::home::receipt::RECORDS;
+use crate::home::toolkit::{REAL_NVCC, release_in_header};
 use crate::model::text::listed;
-use crate::model::{Component, Family, Hint, Part, Source};
+use crate::model::{Component, Family, Hint, InnerPath, Part, Source};
 use crate::store::Stored;
 
 /// Where a prefix keeps the licence of each component.
@@ -48,7 +50,32 @@ pub fn compose(receipt: &mut Receipt, stored: &[&Stored], launcher: &[u8]) -> Re
         gcc::finish(&mut tree, receipt)?;
     }
     tree.drop_broken_links();
+    check_own_places(&tree, receipt)?;
     Ok(tree)
+}
+
+/// No archive may supply cudaup's records, or displace its launcher.
+fn check_own_places(tree: &Tree, receipt: &Receipt) -> Result<()> {
+    // On Windows the folder also answers in any case, and to a short name.
+    let is_record = |path: &&InnerPath| {
+        let top = path.split('/').next().unwrap_or(path).to_ascii_lowercase();
+        top.trim_end_matches(['.', ' ']) == RECORDS || top.starts_with("cudaup~")
+    };
+    let launcher = format!("bin/{}", receipt.platform.program("nvcc"));
+    let real = format!("bin/{}", receipt.platform.program(REAL_NVCC));
+    let is_displaced = receipt.has(&Component::whole("nvcc"))
+        && !(matches!(tree.get(&launcher), Some(tree::Node::Written { .. }))
+            && tree.get(&real).is_some());
+    let taken =
+        tree.paths().find(is_record).map(ToString::to_string).or(is_displaced.then_some(launcher));
+    match taken {
+        Some(path) => Err(anyhow!(
+            "an archive of CUDA {} would take the place of cudaup's own {path}",
+            receipt.release
+        )
+        .hint("check that the file is NVIDIA's; nothing was installed from it")),
+        None => Ok(()),
+    }
 }
 
 /// Installers' layouts are known from recipes only, and `--from` takes any file.

@@ -5,8 +5,9 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use crate::files;
 use crate::model::InnerPath;
 use crate::unpack::Blob;
 
@@ -111,7 +112,7 @@ impl Tree {
     ) -> Result<()> {
         let (bytes, executable) = match self.get(path) {
             Some(Node::Stored { folder, blob }) => {
-                (fs_err::read(blob.path(folder))?.into(), blob.executable)
+                (files::read_existing(&blob.path(folder))?.into(), blob.executable)
             }
             Some(Node::Written { bytes, executable, .. }) => (bytes.clone(), *executable),
             Some(Node::Link(_)) | None => return Ok(()),
@@ -167,19 +168,24 @@ impl Tree {
 
     /// Replaces each link with the files it leads to, for file systems that have no symbolic links.
     pub(super) fn flatten_links(&mut self) -> Result<()> {
+        // A real toolkit's libraries have about a dozen names each.
+        const MOST_NAMES: u64 = 32;
+        let size = |node: &Node| if let Node::Stored { blob, .. } = node { blob.size } else { 0 };
+        let mut room = (256 << 20) + MOST_NAMES * self.nodes.values().map(size).sum::<u64>();
         let mut copies = Vec::new();
         for link in self.links() {
             let Some(target) = self.resolve(&link) else { continue };
             for (path, _) in self.below(&target).chain(self.nodes.get_key_value(&*target)) {
-                if let Some(node) = self.resolve(path).and_then(|file| self.get(&file)) {
-                    copies
-                        .push((format!("{link}{}", &path[target.len()..]).parse()?, node.clone()));
-                }
+                let Some(node) = self.resolve(path).and_then(|file| self.get(&file)) else {
+                    continue;
+                };
+                ensure!(
+                    copies.len() < 250_000 && size(node) <= room,
+                    "its links stand for more than the limit of 250,000 files, or {MOST_NAMES} times its size"
+                );
+                room -= size(node);
+                copies.push((format!("{link}{}", &path[target.len()..]).parse()?, node.clone()));
             }
-            anyhow::ensure!(
-                copies.len() <= 1_000_000,
-                "its links stand for more than the limit of a million files"
-            );
         }
         self.nodes.retain(|_, node| !matches!(node, Node::Link(_)));
         self.nodes.extend(copies);

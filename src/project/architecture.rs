@@ -13,7 +13,7 @@ use crate::model::{Version, VersionRange};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Architecture {
     /// 86 for compute capability 8.6.
-    number: u32,
+    pub number: u32,
     /// `a` for the features of that architecture alone, `f` for those of its family, or nothing.
     suffix: &'static str,
 }

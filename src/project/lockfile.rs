@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::Pin;
-use crate::home::files;
+use crate::files;
 use crate::model::text::listed;
 use crate::model::{Artifact, Checksum, Component, Hint, InnerPath, Platform, Source, Version};
 
@@ -64,19 +64,24 @@ impl Lockfile {
             format: u32,
         }
         const REMAKE: &str = "restore it, or delete it and run `cudaup lock`";
-        let Some(text) = files::read_text(path).hint(REMAKE)? else { return Ok(None) };
-        match toml::from_str::<Self>(&text) {
-            Ok(lockfile) if lockfile.format == FORMAT => Ok(Some(lockfile)),
-            Err(error)
-                if toml::from_str::<Header>(&text)
-                    .ok()
-                    .is_none_or(|header| header.format == FORMAT) =>
-            {
-                Err(error).with_context(|| format!("cannot read {}", path.display())).hint(REMAKE)
-            }
-            _ => Err(anyhow!("{} was written by a newer cudaup", path.display())
-                .hint("run `cudaup self update`")),
+        if super::is_ignored(path) {
+            return Ok(None);
         }
+        let text = files::read_small_text(path).map_err(anyhow::Error::from).hint(REMAKE)?;
+        let Some(text) = text else { return Ok(None) };
+        let read = || {
+            text.lines().try_for_each(super::refuse_conflict)?;
+            // Until its format is seen it may be any file, a private one too, and is not quoted.
+            let header: Header =
+                toml::from_str(&text).ok().context("it is damaged, or not a lock file")?;
+            if header.format != FORMAT {
+                return Err(
+                    anyhow!("it was written by a newer cudaup").hint("run `cudaup self update`")
+                );
+            }
+            files::parse_toml(&text)
+        };
+        read().with_context(|| format!("cannot read {}", path.display())).hint(REMAKE)
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
@@ -88,7 +93,8 @@ impl Lockfile {
     }
 
     pub fn agrees_with(&self, pin: &Pin) -> bool {
-        self.pin == pin.summary() && pin.request.matches(&self.release)
+        // With lines that only a later cudaup knows, the summary cannot be compared.
+        (self.pin == pin.summary() || !pin.unknown.is_empty()) && pin.request.matches(&self.release)
     }
 
     pub fn on(&self, platform: &Platform) -> Result<&Locked> {

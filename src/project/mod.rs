@@ -7,11 +7,13 @@ pub mod pin;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use log::warn;
 
 pub use self::architecture::Architecture;
 pub use self::lockfile::Lockfile;
 pub use self::pin::Pin;
-use crate::home::{Home, cache, files};
+use crate::files;
+use crate::home::{Home, cache};
 use crate::model::text::excerpt;
 use crate::model::{Hint, Platform, Request};
 
@@ -26,15 +28,16 @@ pub struct Project {
 
 impl Project {
     /// The nearest project at or above `start`.
-    pub fn find(start: &Path) -> Result<Option<Self>> {
+    pub fn find(home: &Home, start: &Path) -> Result<Option<Self>> {
         // A pin that is a broken link must stop the search, or the default would be used in silence.
         for folder in start.ancestors() {
-            if folder.join(PIN_FILE).symlink_metadata().is_ok() {
-                return Self::open(folder).map(Some);
+            let pin = folder.join(PIN_FILE);
+            if pin.symlink_metadata().is_ok() && !is_ignored(&pin) {
+                return Self::open(home, folder).map(Some);
             }
             // Notepad adds this ending, and Explorer hides it.
             let misnamed = folder.join(PIN_FILE).with_added_extension("txt");
-            if misnamed.exists() {
+            if misnamed.exists() && !is_ignored(&misnamed) {
                 return Err(anyhow!(
                     "{} looks like a pin, but has the wrong name",
                     misnamed.display()
@@ -45,17 +48,42 @@ impl Project {
         Ok(None)
     }
 
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(home: &Home, folder: &Path) -> Result<Self> {
+        const REPLACE: &str = "replace it with a file that holds a version such as 12.4";
         let path = folder.join(PIN_FILE);
-        let text = files::read_text(&path)
-            .and_then(|text| {
-                text.with_context(|| {
-                    format!("{} is a link to a file that is not there", path.display())
-                })
-            })
-            .hint("replace it with a file that holds a version such as 12.4")?;
-        let pin = Pin::parse(&text).map_err(|error| error.in_file(&path))?;
-        Ok(Self { folder: folder.to_owned(), pin })
+        let dangling = || format!("{} is a link to a file that is not there", path.display());
+        let text = files::read_small_text(&path).map_err(anyhow::Error::from);
+        let text = text.and_then(|text| text.with_context(dangling)).hint(REPLACE)?;
+        let parsed = Pin::parse(&text);
+        // A link may lead to a private file, and a lone password reads as a toolkit's name.
+        let is_pin = match &parsed {
+            Ok(Pin { request: Request::Linked(name), .. }) if path.is_symlink() => {
+                home.linked()?.iter().any(|(linked, _)| linked == name)
+            }
+            Ok(_) => true,
+            Err(_) => !path.is_symlink() && Pin::is_plausible(&text),
+        };
+        if !is_pin {
+            let line = parsed.err().map_or(1, |error| error.line);
+            return Err(anyhow!(
+                "{}:{line}: this is not a pin of a release or of a linked toolkit",
+                path.display()
+            )
+            .hint(REPLACE));
+        }
+        Ok(Self { folder: folder.to_owned(), pin: parsed.map_err(|error| error.in_file(&path))? })
+    }
+
+    /// For `cudaup`, which refuses what it does not know.
+    pub fn refuse_unknown(&self) -> Result<()> {
+        self.pin.refuse_unknown().map_err(|error| error.in_file(&self.pin_file()))
+    }
+
+    /// For launchers, which outlive their release in shared homes and images.
+    pub fn warn_of_unknown(&self) {
+        for pin::Unknown { line, problem, .. } in &self.pin.unknown {
+            warn!("{}:{line}: {problem}; going on without it", self.pin_file().display());
+        }
     }
 
     pub fn pin_file(&self) -> PathBuf {
@@ -114,11 +142,32 @@ impl Project {
 
     /// The folders of registered projects that still have a pin.
     pub fn registered(home: &Home) -> Result<Vec<PathBuf>> {
-        let mut folders = Vec::new();
-        for (_, entry) in files::entries(&home.projects())? {
-            folders.push(PathBuf::from(fs_err::read_to_string(entry)?));
-        }
-        folders.retain(|folder| folder.join(PIN_FILE).exists());
-        Ok(folders)
+        let entries = files::entries(&home.projects())?;
+        let folders = entries.iter().filter_map(|(name, entry)| registered_in(name, entry));
+        Ok(folders.filter(|folder| folder.join(PIN_FILE).exists()).collect())
     }
+}
+
+/// The folder that a file in `projects` names, if it is one that [`Project::register`] wrote.
+pub fn registered_in(name: &str, entry: &Path) -> Option<PathBuf> {
+    let folder = files::read_small_text(entry).ok()??;
+    (cache::key(folder.as_bytes()) == name).then(|| folder.into())
+}
+
+/// Whether a project's file is to be passed over, as one that a stranger has left above the user's work.
+pub fn is_ignored(file: &Path) -> bool {
+    let Some(owner) = files::owner::planted_by(file) else { return false };
+    warn!(
+        "ignoring {}, which user {owner} has left in a folder that anyone can write to",
+        file.display()
+    );
+    true
+}
+
+fn refuse_conflict(line: &str) -> Result<()> {
+    if line.starts_with("<<<<<<<") {
+        return Err(anyhow!("it has a merge conflict")
+            .hint("keep one side of the conflict, and delete its marker lines"));
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
 use super::Architecture;
+use crate::files;
 use crate::model::hint::next_step;
 use crate::model::text::{excerpt, listed};
 use crate::model::{Component, Family, Hint, Platform, Profile, Request, Wish};
@@ -19,6 +20,16 @@ pub struct Pin {
     /// From the `components` line, and from add-on lines such as `cudnn = 8.9`.
     pub wishes: BTreeSet<Wish>,
     pub architectures: Vec<Architecture>,
+    /// What is well formed, and may mean something to a later cudaup. It was left out.
+    pub unknown: Vec<Unknown>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unknown {
+    pub line: usize,
+    pub problem: String,
+    /// What it would be if it were an add-on with a version.
+    as_addon: Option<Wish>,
 }
 
 #[derive(Debug)]
@@ -39,14 +50,15 @@ impl PinError {
 
 impl Pin {
     pub fn new(request: Request) -> Self {
-        Self { request, profile: None, wishes: BTreeSet::new(), architectures: Vec::new() }
+        let (profile, wishes, architectures, unknown) = Default::default();
+        Self { request, profile, wishes, architectures, unknown }
     }
 
     pub fn parse(text: &str) -> Result<Self, PinError> {
         let mut pin = Self::new(Request::System);
         let mut seen = BTreeSet::new();
         for (index, line) in lines(text).enumerate() {
-            pin.read_line(content(line), &mut seen)
+            pin.read_line(index + 1, content(line), &mut seen)
                 .map_err(|problem| PinError { line: index + 1, problem })?;
         }
         if !seen.contains(REQUEST) {
@@ -55,22 +67,52 @@ impl Pin {
         Ok(pin)
     }
 
-    /// `text` with another request, keeping its other lines and comments.
-    pub fn rewrite(text: &str, request: &Request) -> String {
-        let mut request = Some(request);
-        let mut rewritten = String::new();
-        for line in lines(text) {
-            let old = content(line);
-            if old.is_empty() || old.contains('=') {
-                rewritten.push_str(line);
-            } else if let Some(request) = request.take() {
-                rewritten.push_str(&line.replacen(old, &request.to_string(), 1));
-            } else {
-                continue;
-            }
-            rewritten.push('\n');
+    pub fn refuse_unknown(&self) -> Result<(), PinError> {
+        let Some(Unknown { line, problem, .. }) = self.unknown.first() else { return Ok(()) };
+        let problem = anyhow!("{problem}")
+            .hint("correct that line or, if it is for a newer cudaup, run `cudaup self update`");
+        Err(PinError { line: *line, problem })
+    }
+
+    /// The file `old` with another request, and every other byte as it was. UTF-16 becomes UTF-8.
+    pub fn rewrite(old: &[u8], request: &Request) -> Vec<u8> {
+        let is_utf16 =
+            encoding_rs::Encoding::for_bom(old).is_some_and(|(it, _)| it != encoding_rs::UTF_8);
+        let old = if is_utf16 { files::decoded(old).into_bytes() } else { old.to_vec() };
+        let mut lines: Vec<Vec<u8>> =
+            old.split_inclusive(|byte| b"\r\n".contains(byte)).map(Vec::from).collect();
+        let contents: Vec<String> =
+            lines.iter().map(|line| content(&String::from_utf8_lossy(line)).to_owned()).collect();
+        let is_request = |line: &String| {
+            unquoted(line).parse::<Request>().is_ok()
+                && !Component::spelled(line).is_ok_and(|it| Family::find(it.family()).is_some())
+        };
+        let is_attempt = |line: &String| {
+            let rest = unquoted(line).trim_start_matches(['>', '<', '=', '~', '^', ' ']);
+            rest.starts_with(|c: char| c.is_ascii_digit()) && !rest.contains(' ')
+        };
+        let place =
+            contents.iter().position(is_request).or_else(|| contents.iter().position(is_attempt));
+        let found = place.and_then(|index| {
+            let start = memchr::memmem::find(&lines[index], contents[index].as_bytes())?;
+            Some((index, start..start + contents[index].len()))
+        });
+        match found {
+            Some((index, range)) => drop(lines[index].splice(range, request.to_string().bytes())),
+            None => lines.insert(0, format!("{request}\n").into()),
         }
-        request.map(|request| format!("{request}\n")).unwrap_or_default() + &rewritten
+        lines.concat()
+    }
+
+    /// Whether `text` is plainly meant as a pin. Any other file may be private, and is not quoted.
+    pub(super) fn is_plausible(text: &str) -> bool {
+        const LONGEST_WORD: usize = 20;
+        let first = lines(text).map(content).find(|line| !line.is_empty()).unwrap_or_default();
+        let key = first.split(['=', ':']).next().unwrap_or(first).trim().to_ascii_lowercase();
+        first.len() <= LONGEST_WORD && !first.contains(['=', ':'])
+            || first.starts_with(['<', '>', '=', '/'])
+            || ["profile", "components", "arch", "cuda", "version"].contains(&&*key)
+            || Family::find(&key).is_some()
     }
 
     /// Its wishes, less those that mean nothing on `platform`.
@@ -78,13 +120,19 @@ impl Pin {
         self.wishes.iter().filter(|wish| wish.applies_to(platform))
     }
 
+    pub fn oldest_gpu(&self) -> Option<u32> {
+        self.architectures.iter().map(|architecture| architecture.number).min()
+    }
+
     /// The key of the variant prefix that its add-on versions call for.
     pub fn variant(&self) -> Option<String> {
-        let fixed = self
-            .wishes
-            .iter()
-            .filter_map(|wish| Some(format!("{}{}", wish.component, wish.version.as_ref()?)));
-        Some(fixed.collect::<Vec<_>>().join("-")).filter(|key| !key.is_empty())
+        variant_of(self.wishes.iter().collect())
+    }
+
+    /// The key that a later cudaup has used, if the unknown lines with a version are add-ons.
+    pub fn later_variant(&self) -> Option<String> {
+        let later = self.unknown.iter().filter_map(|unknown| unknown.as_addon.as_ref());
+        variant_of(self.wishes.iter().chain(later).collect())
     }
 
     /// What decides its downloads, on one line and in one spelling.
@@ -96,7 +144,7 @@ impl Pin {
         summary
     }
 
-    fn read_line(&mut self, line: &str, seen: &mut BTreeSet<String>) -> Result<()> {
+    fn read_line(&mut self, number: usize, line: &str, seen: &mut BTreeSet<String>) -> Result<()> {
         if line.is_empty() {
             return Ok(());
         }
@@ -104,11 +152,13 @@ impl Pin {
             !line.contains('\0'),
             "the file looks like UTF-16 without a byte order mark; save it as UTF-8"
         );
+        super::refuse_conflict(line)?;
         ensure!(
             !line.starts_with(['>', '<', '=', '~', '^']),
             "a pin has no ranges; `12` stands for any 12.x"
         );
-        ensure!(!line.contains(": "), "a key and its value are joined by `=`, not `:`");
+        let before_value = line.split('=').next().unwrap_or(line);
+        ensure!(!before_value.contains(": "), "a key and its value are joined by `=`, not `:`");
         let Some((key, value)) = line.split_once('=') else {
             ensure!(
                 !seen.contains(REQUEST) || Family::find(line).is_none(),
@@ -125,34 +175,67 @@ impl Pin {
         let (key, value) = (unquoted(key).to_ascii_lowercase(), unquoted(value));
         ensure!(!value.is_empty(), "`{}` has no value", excerpt(&key));
         ensure!(seen.insert(key.clone()), "`{}` is set twice; keep only one", excerpt(&key));
+        let is_word = key.starts_with(|c: char| c.is_ascii_lowercase())
+            && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_+".contains(c));
+        ensure!(is_word, "`{}` is not a key; {KEYS}", excerpt(&key));
+
         match key.as_str() {
             "profile" => {
-                let unknown = |_| {
-                    anyhow!(
-                        "`{}` is not one of the profiles: {}",
-                        excerpt(value),
-                        listed(Profile::value_variants())
-                    )
-                };
-                self.profile = Some(Profile::from_str(value, true).map_err(unknown)?);
-            }
-            "components" => items(value).try_for_each(|item| self.add(item.parse()?))?,
-            "arch" => self.architectures = items(value).map(str::parse).collect::<Result<_>>()?,
-            _ => match Component::spelled(&key) {
-                Ok(component) if component.is_addon() => {
-                    self.add(Wish { component, version: Some(value.parse()?) })?;
+                self.profile = <Profile as ValueEnum>::from_str(value, true).ok();
+                if self.profile.is_none() {
+                    let profiles = listed(Profile::value_variants());
+                    self.leave_out(
+                        number,
+                        &anyhow!("`{}` is not one of the profiles: {profiles}", excerpt(value)),
+                        None,
+                    )?;
                 }
-                _ => bail!(
-                    "`{}` is not a key; use profile, components, arch or an add-on such as cudnn",
-                    excerpt(&key)
-                ),
+            }
+            "components" => {
+                for item in items(value) {
+                    match item.parse() {
+                        Ok(wish) => self.add(wish)?,
+                        Err(error) => self.leave_out(number, &error, item.split_once('@'))?,
+                    }
+                }
+            }
+            "arch" => {
+                for item in items(value) {
+                    match item.parse() {
+                        Ok(architecture) => self.architectures.push(architecture),
+                        Err(error) => self.leave_out(number, &error, None)?,
+                    }
+                }
+            }
+            _ => match Component::spelled(&key) {
+                Ok(component) if component.is_addon() => match value.parse() {
+                    Ok(version) => self.add(Wish { component, version: Some(version) })?,
+                    Err(error) => self.leave_out(number, &error, None)?,
+                },
+                _ => {
+                    let problem = anyhow!("`{}` is not a key; {KEYS}", excerpt(&key));
+                    self.leave_out(number, &problem, Some((&key, value)))?;
+                }
             },
         }
         Ok(())
     }
 
+    fn leave_out(
+        &mut self,
+        line: usize,
+        problem: &anyhow::Error,
+        addon: Option<(&str, &str)>,
+    ) -> Result<()> {
+        ensure!(self.unknown.len() < LIMIT, "there are more than {LIMIT} unknown keys and values");
+        let as_addon = addon.and_then(|(name, version)| {
+            Some(Wish { component: name.parse().ok()?, version: Some(version.parse().ok()?) })
+        });
+        self.unknown.push(Unknown { line, problem: problem.to_string(), as_addon });
+        Ok(())
+    }
+
     fn add(&mut self, wish: Wish) -> Result<()> {
-        const LIMIT: usize = 200;
         ensure!(self.wishes.len() < LIMIT, "there are more than {LIMIT} components");
         match self.wishes.iter().find(|known| known.component == wish.component).cloned() {
             Some(known) if wish.version.is_none() || known == wish => return Ok(()),
@@ -166,6 +249,16 @@ impl Pin {
         Ok(())
     }
 }
+
+fn variant_of(wishes: BTreeSet<&Wish>) -> Option<String> {
+    let fixed = wishes
+        .into_iter()
+        .filter_map(|wish| Some(format!("{}{}", wish.component, wish.version.as_ref()?)));
+    Some(fixed.collect::<Vec<_>>().join("-")).filter(|key| !key.is_empty())
+}
+
+const LIMIT: usize = 200;
+const KEYS: &str = "use profile, components, arch or an add-on such as cudnn";
 
 /// Stands for the bare line among the keys seen so far. No key can contain `=`.
 const REQUEST: &str = "=";

@@ -54,11 +54,15 @@ pub struct NotInstalled(String);
 
 impl Selection {
     /// The selection for the working folder. `None` if nothing at all is chosen.
-    pub fn here(settings: &Settings, argument: Option<Request>) -> Result<Option<Self>> {
+    pub fn here(
+        home: &Home,
+        settings: &Settings,
+        argument: Option<Request>,
+    ) -> Result<Option<Self>> {
         if let Some(explicit) = Self::explicit(argument)? {
             return Ok(Some(explicit));
         }
-        Ok(Self::pinned_at(&working_folder()?)?.or_else(|| Self::by_default(settings)))
+        Ok(Self::pinned_at(home, &working_folder()?)?.or_else(|| Self::by_default(settings)))
     }
 
     pub fn by_default(settings: &Settings) -> Option<Self> {
@@ -76,10 +80,23 @@ impl Selection {
     }
 
     /// What the nearest pin at or above `folder` asks for.
-    pub fn pinned_at(folder: &Path) -> Result<Option<Self>> {
-        let Some(project) = Project::find(folder)? else { return Ok(None) };
-        let (request, variant) = project.wants(project.current_lockfile()?.as_ref())?;
+    pub fn pinned_at(home: &Home, folder: &Path) -> Result<Option<Self>> {
+        let Some(project) = Project::find(home, folder)? else { return Ok(None) };
+        let lockfile = project.current_lockfile()?;
+        let (request, mut variant) = project.wants(lockfile.as_ref())?;
+        let later = project.pin.later_variant();
+        if lockfile.is_none()
+            && later != variant
+            && home.find(&request, later.as_deref())?.is_some()
+        {
+            variant = later;
+        }
         Ok(Some(Self { request, variant, origin: Origin::Pin(project) }))
+    }
+
+    /// For `cudaup`, which refuses a pin's line that it does not know.
+    pub fn known(self) -> Result<Self> {
+        self.project().map_or(Ok(()), Project::refuse_unknown).map(|()| self)
     }
 
     pub fn plain(request: Request, origin: Origin) -> Self {

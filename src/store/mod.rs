@@ -2,19 +2,20 @@
 //!
 //! A folder appears by one rename after its checksum has passed, and counts while it has its listing.
 
-use std::io::ErrorKind;
+use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 
 use crate::fetch::Incoming;
-use crate::home::{Home, files};
-use crate::model::hint::find_cause;
+use crate::home::Home;
 use crate::model::{Checksum, Hint};
-use crate::unpack::{self, Allowance, Blob, Content, Digest, Listing};
+use crate::unpack::{self, Allowance, Blob, Digest, Entry, Listing};
+use crate::{files, resources};
 
 const LISTING: &str = "listing.json";
+const LISTING_START: &[u8] = br#"{"packing":"#;
 
 #[derive(Debug)]
 pub struct Stored {
@@ -42,50 +43,107 @@ impl Stored {
     pub fn admit(home: &Home, incoming: &mut Incoming, allowance: Allowance) -> Result<Self> {
         let checksum = incoming.artifact().checksum.clone();
         let staged = home.staging().join(checksum.as_str());
-        files::remove_all(&staged)?;
+        remove_entry(&staged)?;
+        files::remove_if_empty(&staged);
+        if staged.symlink_metadata().is_ok() {
+            files::set_aside(&staged)?;
+        }
         fs_err::create_dir(&staged)?;
+        // It marks the folder as cudaup's until the listing is written.
+        fs_err::File::create(staged.join(LISTING))?;
         let publish = |listing: Listing| {
             files::write_json(fs_err::File::create(staged.join(LISTING))?, &listing)?;
             evict(home, checksum.as_str())?;
             fs_err::create_dir_all(home.store())?;
             let folder = folder_of(home, &checksum);
-            files::rename(&staged, &folder)?;
+            if files::rename(&staged, &folder).is_err() {
+                // Someone's own files keep the folder there. The listing's name sorts last.
+                fs_err::create_dir_all(&folder)?;
+                for (name, path) in files::entries(&staged)? {
+                    let place = folder.join(name);
+                    if place.symlink_metadata().is_ok() {
+                        files::set_aside(&place)?;
+                    }
+                    files::rename(&path, &place)?;
+                }
+                files::remove_if_empty(&staged);
+            }
             Ok(Self { folder, listing })
         };
         let stored = unpack_verified(incoming, &staged, allowance)
             .and_then(publish)
-            .inspect_err(|_| drop(files::remove_all(&staged)))?;
+            .inspect_err(|_| drop(remove_entry(&staged)))?;
         incoming.discard()?;
         Ok(stored)
     }
 
     fn open(folder: PathBuf) -> Option<Self> {
-        let listing = serde_json::from_slice(&std::fs::read(folder.join(LISTING)).ok()?).ok()?;
+        let listing =
+            serde_json::from_slice(&files::read_bytes(&folder.join(LISTING)).ok()??).ok()?;
         Some(Self { folder, listing })
     }
 
     /// The files are read-only, but root ignores that, and an edit in a prefix shows through its hard link.
     fn is_intact(&self, scrutiny: Scrutiny) -> bool {
-        self.listing.entries.par_iter().all(|entry| {
-            let Content::File(blob) = &entry.content else { return true };
+        let check = |entry: &Entry| {
+            let Some(blob) = entry.blob() else { return Ok(()) };
             let path = blob.path(&self.folder);
-            path.metadata().is_ok_and(|metadata| {
-                let untouched =
-                    scrutiny == Scrutiny::Quick && Blob::time_of(&metadata) == blob.modified;
-                metadata.len() == blob.size
-                    && (untouched
-                        || Digest::of_file(&path).is_ok_and(|digest| digest == blob.digest))
-            })
-        })
+            let metadata = path.metadata().map_err(drop)?;
+            if !files::has_usable_mode(&metadata, blob.executable) {
+                files::restore_mode(&path, blob.executable).map_err(drop)?;
+            }
+            let untouched =
+                scrutiny == Scrutiny::Quick && Blob::time_of(&metadata) == blob.modified;
+            let is_intact = metadata.len() == blob.size
+                && (untouched || Digest::of_file(&path).is_ok_and(|digest| digest == blob.digest));
+            if is_intact { Ok(()) } else { Err(()) }
+        };
+        let threads = if scrutiny == Scrutiny::Full { resources::cores() } else { 1 };
+        resources::try_map(threads, &self.listing.entries, check).is_ok()
     }
 }
 
 /// Removes the entry called `name`, if there is one.
 pub fn evict(home: &Home, name: &str) -> Result<()> {
-    // Not by a rename, which Docker refuses for a folder from an earlier layer.
-    let folder = home.store().join(name);
-    files::remove_file(&folder.join(LISTING))?;
-    Ok(files::remove_all(&folder)?)
+    remove_entry(&home.store().join(name))
+}
+
+/// The files that cudaup has written in an entry's folder, whole or half made. The listing is last.
+pub fn files_of(folder: &Path) -> Result<Vec<PathBuf>> {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    if name.parse::<Checksum>().is_err() || folder.is_symlink() {
+        return Ok(Vec::new());
+    }
+    // A power cut can leave the listing empty or short.
+    let mut start = Vec::new();
+    let listing = files::open(&folder.join(LISTING), LISTING_START.len() as u64).ok().flatten();
+    let has_listing = listing.is_some_and(|mut file| file.read_to_end(&mut start).is_ok())
+        && LISTING_START.starts_with(&start);
+    let listed: Option<BTreeSet<usize>> = Stored::open(folder.to_owned()).map(|stored| {
+        stored.listing.entries.iter().filter_map(Entry::blob).map(|blob| blob.number).collect()
+    });
+    let is_ours = |(name, path): &(String, PathBuf)| {
+        let Some(file) = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file) else {
+            return false;
+        };
+        match (name.parse::<usize>(), &listed) {
+            (Ok(number), Some(listed)) => listed.contains(&number),
+            // Windows has no such mode.
+            (Ok(_), None) => file.permissions().readonly() || (cfg!(windows) && has_listing),
+            (Err(_), _) => name == LISTING && has_listing,
+        }
+    };
+    Ok(files::entries(folder)?.into_iter().filter(is_ours).map(|(_, path)| path).collect())
+}
+
+/// Not by a rename, which Docker refuses for a folder from an earlier layer.
+pub fn remove_entry(folder: &Path) -> Result<()> {
+    let ours = files_of(folder)?;
+    ours.iter().try_for_each(|path| files::remove_file(path))?;
+    if !ours.is_empty() {
+        files::remove_if_empty(folder);
+    }
+    Ok(())
 }
 
 fn folder_of(home: &Home, checksum: &Checksum) -> PathBuf {
@@ -100,7 +158,7 @@ fn unpack_verified(
     let name = incoming.artifact().file_name().to_owned();
     let unpacked = unpack::unpack(&mut *incoming, folder, allowance)
         .with_context(|| format!("cannot unpack {name}"));
-    if unpacked.as_ref().is_err_and(is_disk_full) {
+    if unpacked.as_ref().is_err_and(|error| resources::shortage(error).is_some()) {
         return unpacked;
     }
     // A failed or corrupted download also fails to unpack, and is the better explanation.
@@ -109,10 +167,4 @@ fn unpack_verified(
         incoming.discard()?;
     }
     unpacked.hint("its checksum is right, so downloading again will not help; try another `--source` or file, and report this")
-}
-
-pub fn is_disk_full(error: &anyhow::Error) -> bool {
-    find_cause::<std::io::Error>(error).is_some_and(|error| {
-        matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
-    })
 }

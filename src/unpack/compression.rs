@@ -6,6 +6,10 @@ use liblzma::bufread::XzDecoder;
 use liblzma::stream::MtStreamBuilder;
 
 use super::extractor::MAX_DECODER_MEMORY;
+use crate::resources;
+
+/// What the other decoders and the connections may still take.
+const SPARE_THREADS: usize = 24;
 
 /// Passes `input` on as it is if it is none of these.
 pub(super) fn decoder<'a>(
@@ -31,9 +35,13 @@ pub(super) fn decoder<'a>(
 
 /// liblzma uses as many of the threads as the stream's blocks and the memory allow.
 fn xz_stream<R: BufRead>(input: R, thread_memory: u64) -> io::Result<XzDecoder<R>> {
+    // It fails if it cannot start one, and with no memory for threads it starts none.
+    let threads = resources::cores();
+    let has_threads = threads > 1
+        && resources::startable_threads(threads + SPARE_THREADS) == threads + SPARE_THREADS;
     let stream = MtStreamBuilder::new()
-        .threads(std::thread::available_parallelism()?.get().try_into().unwrap_or(1))
-        .memlimit_threading(thread_memory)
+        .threads(threads.try_into().unwrap_or(1))
+        .memlimit_threading(if has_threads { thread_memory } else { 0 })
         .memlimit_stop(MAX_DECODER_MEMORY)
         .decoder()?;
     Ok(XzDecoder::new_stream(input, stream))

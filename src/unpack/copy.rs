@@ -29,11 +29,11 @@ pub(super) fn on_two_threads(
     let (to_writer, full) = mpsc::channel::<(Vec<u8>, usize)>();
     let (to_reader, empty) = mpsc::channel();
     std::thread::scope(|scope| {
-        let writer = scope.spawn(move || {
+        let writer = std::thread::Builder::new().spawn_scoped(scope, move || {
             full.into_iter().try_for_each(|(buffer, count)| {
                 output.write_all(&buffer[..count]).map(|()| drop(to_reader.send(buffer)))
             })
-        });
+        })?;
         // If the writer fails, no buffer comes back, which ends this loop.
         for mut buffer in std::iter::repeat_with(|| vec![0; BUFFER]).take(4).chain(empty) {
             let count = fill(input, &mut buffer)?;

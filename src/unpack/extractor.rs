@@ -1,6 +1,7 @@
 //! Where every format delivers its entries: the limits, the path guard and the writing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, ensure};
 
 use super::{Allowance, BUFFER, Blob, Content, Entry, Hashing, Listing, Packing, copy, installer};
-use crate::home::files;
 use crate::model::InnerPath;
+use crate::{files, resources};
 
 // The largest real toolkit unpacks to about 10 GB in 20,000 files, none packed tighter than 12 to 1.
 const MAX_ENTRIES: usize = 250_000;
@@ -26,6 +27,8 @@ pub(super) struct Extractor<'a> {
     listing: Listing,
     /// Each file's place in the listing, for hard links, which name an earlier file.
     numbers: HashMap<InnerPath, usize>,
+    /// The hashes of the folders that the paths so far imply.
+    folders: HashSet<u64>,
     entries_seen: usize,
     bytes_seen: u64,
     buffer: Vec<u8>,
@@ -38,6 +41,7 @@ impl<'a> Extractor<'a> {
             allowance,
             listing: Listing::default(),
             numbers: HashMap::new(),
+            folders: HashSet::new(),
             entries_seen: 0,
             bytes_seen: 0,
             buffer: vec![0; BUFFER],
@@ -104,7 +108,10 @@ impl<'a> Extractor<'a> {
         let (mut data, mut hashing) = (data.take(size), Hashing::new(&mut file));
         while data.limit() > 0 {
             let left = data.limit();
-            if left > copy::WORTH_A_THREAD && self.allowance.has_spare_core.load(Relaxed) {
+            if left > copy::WORTH_A_THREAD
+                && self.allowance.has_spare_core.load(Relaxed)
+                && resources::startable_threads(8) == 8
+            {
                 copy::on_two_threads(&mut data, &mut hashing)?;
             } else {
                 copy::directly(
@@ -119,23 +126,34 @@ impl<'a> Extractor<'a> {
         let blob =
             Blob { number, size, modified: Blob::time_of(&file.metadata()?), digest, executable };
         self.numbers.insert(path.clone(), number);
-        self.listing.entries.push(Entry { path, content: Content::File(blob) });
-        Ok(())
+        self.list(path, Content::File(blob))
     }
 
     /// Notes a symbolic link, unless it leads out of the archive.
-    pub fn symlink(&mut self, path: InnerPath, target: &str) {
-        if let Some(target) = path.follow(target) {
-            self.listing.entries.push(Entry { path, content: Content::Link(target) });
-        }
+    pub fn symlink(&mut self, path: InnerPath, target: &str) -> Result<()> {
+        path.follow(target).map_or(Ok(()), |target| self.list(path, Content::Link(target)))
     }
 
-    /// Notes a second name for an earlier file, unless that was left out.
-    pub fn hard_link(&mut self, path: InnerPath, original: &InnerPath) {
-        if let Some(&number) = self.numbers.get(original) {
-            let content = self.listing.entries[number].content.clone();
-            self.listing.entries.push(Entry { path, content });
+    /// Notes a second name for an earlier file, unless that was left out. In a prefix it may be a copy.
+    pub fn hard_link(&mut self, path: InnerPath, original: &InnerPath) -> Result<()> {
+        let Some(&number) = self.numbers.get(original) else { return Ok(()) };
+        let content = self.listing.entries[number].content.clone();
+        if let Content::File(blob) = &content {
+            self.charge(blob.size)?;
         }
+        self.list(path, content)
+    }
+
+    /// Each new folder on the way counts as an entry too.
+    fn list(&mut self, path: InnerPath, content: Content) -> Result<()> {
+        for folder in path.folders().rev() {
+            if !self.folders.insert(self.folders.hasher().hash_one(folder)) {
+                break;
+            }
+            self.charge(0)?;
+        }
+        self.listing.entries.push(Entry { path, content });
+        Ok(())
     }
 
     pub fn finish(self) -> Listing {

@@ -52,6 +52,12 @@ pub struct Blob {
     pub executable: bool,
 }
 
+impl Entry {
+    pub fn blob(&self) -> Option<&Blob> {
+        if let Content::File(blob) = &self.content { Some(blob) } else { None }
+    }
+}
+
 impl Blob {
     pub fn path(&self, folder: &Path) -> PathBuf {
         folder.join(self.number.to_string())

@@ -67,9 +67,9 @@ fn take(
     }
     let target = entry.link_name_bytes().unwrap_or_default().into_owned();
     if kind.is_symlink() {
-        extractor.symlink(path, &String::from_utf8_lossy(&target));
+        extractor.symlink(path, &String::from_utf8_lossy(&target))?;
     } else if kind.is_hard_link() {
-        extractor.hard_link(path, &inside(&target)?);
+        extractor.hard_link(path, &inside(&target)?)?;
     } else {
         extractor.file(path, entry.header().mode()? & 0o111 != 0, entry.size(), entry)?;
     }

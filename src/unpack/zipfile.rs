@@ -21,7 +21,7 @@ pub(super) fn unpack(input: impl Read + Seek, extractor: &mut Extractor) -> Resu
         }
         if entry.is_symlink() {
             let target = std::io::read_to_string(entry.take(InnerPath::MAX_LENGTH as u64))?;
-            extractor.symlink(path, &target);
+            extractor.symlink(path, &target)?;
         } else {
             let executable = entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0);
             extractor.file(path, executable, entry.size(), &mut entry)?;

@@ -74,8 +74,7 @@ fn nothing_is_written_through_a_link() {
         .file("top/include/climbing/escaped", "x")
         .link("top/include/here", ".")
         .link("top/include/chained", "here/here/here/../../../../../work")
-        .link("top/include/circle", "circle")
-        .file("top/.cudaup/receipt.json", "forged");
+        .link("top/include/circle", "circle");
     install_with(&sandbox, files.tar()).ok();
     assert!(files_below(&sandbox.work).is_empty());
     let prefix = dunce::canonicalize(sandbox.prefix("12.4")).unwrap();

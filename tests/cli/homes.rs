@@ -74,10 +74,10 @@ fn a_newer_home_is_refused_untouched() {
 }
 
 #[test]
-fn a_folder_with_other_things_in_it_does_not_become_a_home() {
+fn a_toolkits_own_folder_does_not_become_a_home() {
     let mut sandbox = Sandbox::new();
     sandbox.publish("12.4.1");
-    let precious = sandbox.write("staging/thesis.tex", "mine");
+    let precious = sandbox.write(&format!("bin/{}", testkit::exe("nvcc")), "mine");
     sandbox.set("CUDAUP_HOME", sandbox.work.clone());
     sandbox.run("cudaup config set auto-install true").fails("is not a cudaup home");
     sandbox.ok("cudaup prune");

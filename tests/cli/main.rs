@@ -16,6 +16,7 @@ mod locks;
 mod manual;
 mod properties;
 mod repair;
+mod safety;
 mod selection;
 mod selfcare;
 mod sources;

@@ -43,7 +43,7 @@ proptest! {
         let version = Version::new(&version);
         let text = format!("{before}{quote}{spelling}{version}{quote}{after}");
         prop_assert_eq!(Pin::parse(&text).unwrap(), Pin::new(Request::Release(version)));
-        prop_assert_eq!(Pin::parse(&Pin::rewrite(&text, &Request::Latest)).unwrap(), Pin::new(Request::Latest));
+        prop_assert_eq!(Pin::parse(str::from_utf8(&Pin::rewrite(text.as_bytes(), &Request::Latest)).unwrap()).unwrap(), Pin::new(Request::Latest));
     }
 
     #[test]
@@ -95,7 +95,8 @@ fn pins_as_people_save_them() {
         ("12.4\n11.8\n", ".cuda-version:2: `11.8` is a second version"),
         ("\n12,4", ".cuda-version:2: `12,4` does not name"),
         ("/usr/local/cuda", ".cuda-version:1: "),
-        ("12.4\nmirror = https://example.com", ".cuda-version:2: `mirror` is not a key"),
+        ("12.4\nthe mirror = https://example.com", ".cuda-version:2: `the mirror` is not a key"),
+        ("<<<<<<< HEAD\n12.4\n=======\n12.8\n", ".cuda-version:1: it has a merge conflict"),
         ("12.4\ncudnn = 8\ncomponents = cudnn@9", ".cuda-version:3: cudnn@8 and cudnn@9 disagree"),
         ("1\x002\x00.\x004\x00", "UTF-16"),
         (&"#".repeat(2 << 20), "limit of 1 MiB"),

@@ -7,7 +7,7 @@ use testkit::files_below;
 use crate::{text_of, with_installed};
 
 /// As root could: in place, so that the store's hard link changes too.
-fn edit_in_place(path: &Path, text: &str) {
+pub fn edit_in_place(path: &Path, text: &str) {
     let mut permissions = path.metadata().unwrap().permissions();
     #[allow(clippy::permissions_set_readonly_false, reason = "the file is in a throwaway home")]
     permissions.set_readonly(false);

@@ -40,7 +40,7 @@ fn a_library_comes_whole_from_the_first_source_that_has_it() {
 }
 
 /// Puts a release on the mirror with an index that has things no cudaup has heard of.
-fn publish_index(sandbox: &Sandbox, release: &str) {
+pub fn publish_index(sandbox: &Sandbox, release: &str) {
     let mut artifacts = from_nvidia(release);
     artifacts.push(nvidia_archive(
         "warpdrive",

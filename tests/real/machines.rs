@@ -26,6 +26,85 @@ impl Drop for Mount {
     }
 }
 
+/// Runs shell code as a user with no other process, so that `ulimit -u` counts only this.
+fn as_user(sandbox: &Sandbox, user: u32, code: &str) -> Ran {
+    let user = user.to_string();
+    let ids = ["--reuid", &user, "--regid", &user, "--clear-groups"];
+    Ran::of(sandbox.command("setpriv").args(ids).args(["bash", "-ec", code]))
+}
+
+/// With a miniature release, and the programs where any user can run them.
+fn open_to_all() -> Option<Sandbox> {
+    if !prerequisite("root, to become another user", is_root()) {
+        return None;
+    }
+    let mut sandbox = Sandbox::new();
+    sandbox.extend_path(["/usr/bin".into(), "/bin".into()]);
+    sandbox.publish("12.4.1");
+    for name in ["cudaup", "cuda-env", "cudaup-shim"] {
+        sandbox.ok(&format!("cp {} ../tools", testkit::sandbox::programs().join(name).display()));
+    }
+    sandbox.ok("chmod 755 ..");
+    Some(sandbox)
+}
+
+#[test]
+fn a_strangers_pin_in_a_folder_that_all_can_write_is_ignored_with_a_word() {
+    let Some(sandbox) = open_to_all() else { return };
+    sandbox.ok("cudaup install 12.4");
+    sandbox.write(".cuda-version", "11.8");
+    // A team's checkout, a folder mounted into a container, and /tmp.
+    for (folder_owner, mode, is_ignored) in
+        [(54_001, 2775, false), (54_000, 777, false), (0, 1777, true)]
+    {
+        sandbox
+            .shell(&format!("chown 54000 .cuda-version; chown {folder_owner} .; chmod {mode} ."))
+            .ok();
+        let ran = sandbox.run_in("mine", "nvcc --version");
+        if is_ignored {
+            ran.says("user 54000").prints("12.4.1")
+        } else {
+            ran.fails("11.8")
+        };
+    }
+}
+
+#[test]
+fn a_low_limit_on_processes_gives_a_success_or_a_clear_error() {
+    let Some(sandbox) = open_to_all() else { return };
+    sandbox.ok("chown -R 54002 ../home ../user");
+    let install = |limit: u32| {
+        as_user(&sandbox, 54_002, &format!("ulimit -u {limit}; exec cudaup install 12.4"))
+    };
+    for limit in [1, 2] {
+        install(limit).fails("ulimit -u");
+    }
+    for limit in [3, 4, 6, 10] {
+        install(limit).ok();
+        as_user(&sandbox, 54_002, "ulimit -u 1; exec cudaup uninstall 12.4").ok();
+    }
+}
+
+#[test]
+fn root_in_a_users_home_is_refused_under_sudo_and_otherwise_explained() {
+    let Some(sandbox) = open_to_all() else { return };
+    sandbox.ok("chown -R 54003 ../home ../user");
+    as_user(&sandbox, 54_003, "cudaup config set run-path true").ok();
+    sandbox.run("env SUDO_UID=54003 cudaup install 12.4").fails("leave sudo out");
+    sandbox.ok("cudaup install 12.4").says("belongs to user 54003");
+    sandbox.ok("stat -c %u ../home/settings.toml").prints("54003");
+    as_user(&sandbox, 54_003, "cudaup uninstall 12.4").fails("chown -R");
+}
+
+#[test]
+fn a_shared_toolkit_that_cannot_be_read_is_installed_anew() {
+    let Some(sandbox) = open_to_all() else { return };
+    sandbox.ok("cudaup install 12.4");
+    sandbox.shell("chmod 700 ../home/toolkits/*; chown 54004 ../user").ok();
+    let code = "export CUDAUP_SHARED=$CUDAUP_HOME CUDAUP_HOME=$HOME/own; cudaup install 12.4; nvcc --version";
+    as_user(&sandbox, 54_004, code).ok().says("passing over").prints("12.4.1");
+}
+
 #[test]
 fn a_disk_that_fills_at_any_moment_leaves_every_toolkit_whole() {
     let sandbox = Sandbox::new();

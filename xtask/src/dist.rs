@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use cudaup::env::shell::Shell;
-use cudaup::home::files;
+use cudaup::files;
 use cudaup::install::selfcare::release::{self, CHECKSUMS, this_version};
 use cudaup::install::shims::PROGRAMS;
 use cudaup::model::{Checksum, Platform, Version};

@@ -6,7 +6,7 @@ use crate::diagnose::obstacle::{Obstacle, obstacle};
 use crate::diagnose::provide::Need;
 use crate::diagnose::{Cause, Finding, Site, shell};
 use crate::home::{Toolkit, programs, variables};
-use crate::host::compiler::{self, Identity};
+use crate::host::compiler::{self, Identity, Verdict};
 use crate::host::gpu::Driver;
 use crate::host::msvc::{self, Gates};
 use crate::model::{Component, Platform, VersionRange};
@@ -34,7 +34,7 @@ pub(super) fn check_compiler(site: &Site, toolkit: &Toolkit, report: &mut Report
         let Some(program) = variables::get(name) else { continue };
         let Some(identity) = Identity::of(&program) else { continue };
         report.fact("compiler", format_args!("{identity} ({}, set by {name})", program.display()));
-        if compiler::fits(site.home, toolkit, &program) {
+        if compiler::verdict(site.home, toolkit, &program) == Verdict::Fits {
             return;
         }
         let summary =

@@ -7,8 +7,8 @@ mod project;
 mod selection;
 mod shims;
 
-use super::finding::publishable;
 use super::{Finding, Severity, Site};
+use crate::model::text::sanitized;
 
 #[derive(Default)]
 pub struct Report {
@@ -24,7 +24,7 @@ impl Report {
     }
 
     fn fact(&mut self, label: &'static str, value: impl std::fmt::Display) {
-        self.facts.push((label, publishable(value)));
+        self.facts.push((label, sanitized(&value.to_string())));
     }
 }
 
@@ -34,7 +34,7 @@ pub fn examine(site: &Site, compile: bool) -> Report {
     report.fact("cudaup", format_args!("{} on {}", env!("CARGO_PKG_VERSION"), machine::system()));
     let toolkit = std::thread::scope(|scope| {
         // Waking the driver is the slowest step.
-        scope.spawn(|| site.driver());
+        let _ = std::thread::Builder::new().spawn_scoped(scope, || site.driver());
         let toolkit = selection::check(site, &mut report);
         if let Some(toolkit) = &toolkit {
             machine::check_compiler(site, toolkit, &mut report);

@@ -64,7 +64,10 @@ fn unusable(site: &Site, error: &anyhow::Error) -> Finding {
     }
     let fix = if variables::get(variables::TOOLKIT).is_some() {
         vec![shell::unset(variables::TOOLKIT)]
-    } else if site.selection.is_err() && Project::find(&site.folder).is_ok() {
+    } else if site.selection.is_err()
+        && Project::find(site.home, &site.folder)
+            .is_ok_and(|it| it.is_none_or(|it| it.pin.unknown.is_empty()))
+    {
         // The pin can be read, so the fault is in the lock.
         vec!["cudaup lock".into(), "cudaup install".into()]
     } else {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::home::{Toolkit, files};
+use crate::files;
+use crate::home::Toolkit;
 use crate::host::msvc::{self, Gates, integration};
 use crate::model::{Hint, Version};
 
@@ -63,8 +64,9 @@ fn merged(
     merge: fn(Option<&str>, &Setup) -> Result<String>,
 ) -> Result<(PathBuf, String)> {
     let attempt = || {
+        files::refuse_link(path)?;
         // Decoding anything else would change the user's text.
-        let text = files::read_if_present(path)?.map(String::from_utf8).transpose()?;
+        let text = files::read_bytes(path)?.map(String::from_utf8).transpose()?;
         merge(text.as_deref().filter(|text| !text.trim().is_empty()), setup)
     };
     let text = attempt()

@@ -1,7 +1,7 @@
 //! Requests for pieces, and the checks on what the server answers.
 
 use std::io::{self, Read};
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::atomic::Ordering::Relaxed;
 
 use reqwest::blocking::Response;
@@ -30,16 +30,43 @@ impl<'a> Connection<'a> {
         Self { transfers, download, claims: vec![piece], retries: Retries::default() }
     }
 
-    pub fn finish_claims(&mut self, buffer: &mut [u8]) -> Result<(), Fault> {
+    /// Breaks if the server has turned this connection away while it serves others.
+    pub fn finish_claims(&mut self, buffer: &mut [u8]) -> Result<ControlFlow<()>, Fault> {
         while let Some(piece) = self.next_unfinished() {
-            if let Err(fault) = self.request(&piece, buffer) {
+            let last =
+                if piece.end == OPEN_END { String::new() } else { (piece.end - 1).to_string() };
+            let range = format!("bytes={}-{last}", piece.filled);
+            let response = self.transfers.http.get(&self.download.url, Some(&range));
+            let is_turned_away = response.as_ref().is_err_and(Fault::may_be_overload);
+            let outcome = response.and_then(|response| {
+                self.transfers.lock().receiving += 1;
+                let outcome = self.receive(response, &piece, buffer);
+                self.transfers.lock().receiving -= 1;
+                outcome
+            });
+            if let Err(fault) = outcome {
                 self.transfers.progress.pausing.fetch_add(1, Relaxed);
                 let outcome = self.retries.pause_after(fault);
                 self.transfers.progress.pausing.fetch_sub(1, Relaxed);
+                if is_turned_away && self.give_way() {
+                    return Ok(ControlFlow::Break(()));
+                }
                 outcome?;
             }
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// Leaves its pieces to the connections that are being served, if there are any.
+    fn give_way(&mut self) -> bool {
+        let mut queue = self.transfers.lock();
+        if queue.receiving == 0 {
+            return false;
+        }
+        for index in self.claims.drain(..) {
+            queue.downloads[self.download.index].pieces[index].claimed = false;
+        }
+        true
     }
 
     fn next_unfinished(&mut self) -> Option<Piece> {
@@ -52,12 +79,12 @@ impl<'a> Connection<'a> {
             .map(|&index| state.pieces[index])
     }
 
-    fn request(&mut self, piece: &Piece, buffer: &mut [u8]) -> Result<(), Fault> {
-        let last = if piece.end == OPEN_END { String::new() } else { (piece.end - 1).to_string() };
-        let mut response = self
-            .transfers
-            .http
-            .get(&self.download.url, Some(&format!("bytes={}-{last}", piece.filled)))?;
+    fn receive(
+        &mut self,
+        mut response: Response,
+        piece: &Piece,
+        buffer: &mut [u8],
+    ) -> Result<(), Fault> {
         let mut body = self.accept(&response, piece.filled)?;
         self.download.spool.reserve(piece);
         // A server may send less than was asked for (RFC 9110, section 15.3.7). The next request gets the rest.
@@ -97,6 +124,15 @@ impl<'a> Connection<'a> {
             .is_some_and(|kind| kind.starts_with("text/html"));
         match (state.size, total) {
             (Some(size), Some(total)) if size == total => {}
+            _ if header_text(response, &header::CONTENT_ENCODING)
+                .is_some_and(|it| it != "identity")
+                && state.size.is_some() =>
+            {
+                return Err(Fault::refused(
+                    "the server compresses the file once more, although cudaup asks it not to",
+                    "have whoever runs it turn off Content-Encoding for archives, or use another mirror",
+                ));
+            }
             _ if is_page => {
                 return Err(Fault::refused(
                     "the server sent a web page, such as a login page, instead of the file",

@@ -39,7 +39,10 @@ pub(super) struct Transfers {
 struct Queue {
     downloads: Vec<State>,
     cancelled: bool,
+    /// How many have been started. One that a server has turned away is not replaced.
     connections: usize,
+    /// How many are reading a body.
+    receiving: usize,
     /// By the readers, until it reaches [`PATIENCE`].
     waited: Duration,
 }
@@ -118,9 +121,17 @@ impl Transfers {
     fn connect(self: &Arc<Self>, queue: &mut Queue, limit: usize) {
         let pieces = |state: &State| state.size.map_or(limit, |_| state.pieces.len());
         while queue.connections < limit.min(queue.downloads.iter().map(pieces).sum()) {
-            queue.connections += 1;
             let transfers = self.clone();
-            std::thread::spawn(move || transfers.serve());
+            if std::thread::Builder::new().spawn(move || transfers.serve()).is_err() {
+                if queue.connections == 0 {
+                    queue
+                        .downloads
+                        .iter_mut()
+                        .for_each(|state| state.fault = Some(Fault::no_thread()));
+                }
+                return;
+            }
+            queue.connections += 1;
         }
     }
 
@@ -141,11 +152,15 @@ impl Transfers {
         let mut buffer = vec![0; BUFFER];
         while let Some((download, piece)) = self.claim() {
             let mut connection = Connection::new(self, &download, piece);
-            if let Err(fault) = connection.finish_claims(&mut buffer) {
-                self.lock().downloads[download.index].fault.get_or_insert(fault);
+            let outcome = connection.finish_claims(&mut buffer);
+            if let Err(fault) = &outcome {
+                self.lock().downloads[download.index].fault.get_or_insert(fault.clone());
                 download.arrival.notify_all();
             }
             self.work.notify_all();
+            if outcome.is_ok_and(|next| next.is_break()) {
+                return;
+            }
         }
     }
 

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 pub use self::limits::Limits;
-pub use self::probe::{Identity, Kind};
-use crate::home::{Home, Receipt, Toolkit, files, variables};
+pub use self::probe::{Identity, Kind, LEADS_TO_NVCC, Verdict};
+use crate::files;
+use crate::home::{Home, Receipt, Toolkit, variables};
 use crate::model::{Hint, Version};
 
 /// Where a prefix has the `gcc` and `g++` of its add-on.
@@ -33,7 +34,7 @@ pub fn for_toolkit(home: &Home, toolkit: &Toolkit) -> Result<HostCompiler> {
         return Ok(addon);
     }
     let is_fit = |compiler: &HostCompiler| {
-        probe::is_accepted(home, toolkit, &[compiler.program_for_nvcc().into()])
+        probe::verdict(home, toolkit, &[compiler.program_for_nvcc().into()]) == Verdict::Fits
     };
     installed(|| Limits::of(toolkit)).find(is_fit).ok_or_else(|| nothing_fits(toolkit))
 }
@@ -44,8 +45,8 @@ fn addon_of(toolkit: &Toolkit) -> Option<HostCompiler> {
 }
 
 /// Whether `toolkit` works with a compiler given as CC and CXX give one: `clang++`, `ccache g++`, a path.
-pub fn fits(home: &Home, toolkit: &Toolkit, compiler: &OsStr) -> bool {
-    probe::is_accepted(home, toolkit, &probe::words(compiler))
+pub fn verdict(home: &Home, toolkit: &Toolkit, compiler: &OsStr) -> Verdict {
+    probe::verdict(home, toolkit, &probe::words(compiler))
 }
 
 /// Whether this machine has a gcc for `release`, which need not be installed.
@@ -101,8 +102,9 @@ fn is_of_an_addon(folder: &Path) -> bool {
         && folder.ancestors().nth(2).is_some_and(|prefix| Receipt::path(prefix).exists())
 }
 
+/// An empty or relative entry stands for a folder of whatever project is at hand, so it is left out.
 fn path_folders() -> impl Iterator<Item = PathBuf> {
-    variables::paths("PATH").into_iter().filter_map(|folder| std::path::absolute(folder).ok())
+    variables::paths("PATH").into_iter().filter(|folder| folder.is_absolute())
 }
 
 fn is_program(path: &Path) -> bool {

@@ -3,11 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::{Limits, is_program, path_folders};
-use crate::home::{Home, Toolkit, cache};
+use crate::files;
+use crate::home::{Home, Toolkit, cache, programs, variables};
 use crate::model::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,28 +23,60 @@ pub struct Identity {
     pub version: Version,
 }
 
+/// What the launcher prints, instead of running nvcc, when a compiler that is being asked calls it.
+pub const LEADS_TO_NVCC: &str = "cudaup: this compiler leads back to nvcc";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Fits,
+    DoesNotFit,
+    /// It is a wrapper around nvcc, as Kokkos's `nvcc_wrapper` is, and no host compiler.
+    LeadsToNvcc,
+}
+
 impl Identity {
     /// Runs `compiler`, which is given as CC and CXX give one. `None` if it does not answer as gcc does.
     pub fn of(compiler: &OsStr) -> Option<Self> {
-        Self::ask(&words(compiler))
+        Self::ask(&words(compiler)).ok()
     }
 
-    fn ask(words: &[OsString]) -> Option<Self> {
-        let (program, arguments) = words.split_first()?;
+    /// The error is the verdict on a program that does not say what it is.
+    fn ask(words: &[OsString]) -> Result<Self, Verdict> {
+        let (name, arguments) = words.split_first().ok_or(Verdict::DoesNotFit)?;
+        let program = locate(name.as_ref()).ok_or(Verdict::DoesNotFit)?;
+        // A wrapper that starts cudaup again must not be asked again.
+        if variables::get(variables::PROBING).is_some() || words.iter().any(names_nvcc) {
+            return Err(Verdict::LeadsToNvcc);
+        }
         let ask = |question: &[&str]| {
-            let mut command = Command::new(program);
-            command.args(arguments).args(question).stdin(Stdio::null());
-            command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
+            let mut command = Command::new(&program);
+            command.args(arguments).args(question).env(variables::PROBING, "1");
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
         };
         // From gcc 7 `-dumpversion` may give the major version alone; before that the other is ignored.
         let asked = [ask(&["-dumpfullversion", "-dumpversion"]), ask(&["--version"])];
         let [version, banner] = asked.map(|running| {
-            Some(String::from_utf8_lossy(&running?.wait_with_output().ok()?.stdout).into_owned())
+            let output = running.and_then(|running| running.wait_with_output().ok());
+            files::decoded(&output.map(|output| output.stdout).unwrap_or_default())
         });
-        let version = version?.trim().split('-').next()?.parse().ok()?;
-        let is_clang = banner?.contains("clang version");
-        Some(Self { kind: if is_clang { Kind::Clang } else { Kind::Gcc }, version })
+        if version.contains(LEADS_TO_NVCC) || banner.contains(LEADS_TO_NVCC) {
+            return Err(Verdict::LeadsToNvcc);
+        }
+        let version = version.trim().split('-').next().and_then(|text| text.parse().ok());
+        let kind = if banner.contains("clang version") { Kind::Clang } else { Kind::Gcc };
+        Ok(Self { kind, version: version.ok_or(Verdict::DoesNotFit)? })
     }
+}
+
+fn locate(program: &Path) -> Option<PathBuf> {
+    if program.components().count() > 1 {
+        return Some(program.to_owned());
+    }
+    programs::on_path(program.to_str()?).find(|found| found.is_absolute())
+}
+
+fn names_nvcc(word: &OsString) -> bool {
+    Path::new(word).file_name().is_some_and(|name| name.to_string_lossy().starts_with("nvcc"))
 }
 
 impl fmt::Display for Identity {
@@ -61,21 +94,24 @@ pub(super) fn words(compiler: &OsStr) -> Vec<OsString> {
     }
 }
 
-pub(super) fn is_accepted(home: &Home, toolkit: &Toolkit, words: &[OsString]) -> bool {
+pub(super) fn verdict(home: &Home, toolkit: &Toolkit, words: &[OsString]) -> Verdict {
     const FITS: &[u8] = b"fits";
     const DOES_NOT_FIT: &[u8] = b"does not fit";
     let name = format!("{:016x}", fingerprint(toolkit, words));
     let entry = home.cache().join(cache::COMPILERS).join(name);
-    match std::fs::read(&entry).as_deref() {
-        Ok(FITS) => return true,
-        Ok(DOES_NOT_FIT) => return false,
+    match files::read_bytes(&entry).ok().flatten().as_deref() {
+        Some(FITS) => return Verdict::Fits,
+        Some(DOES_NOT_FIT) => return Verdict::DoesNotFit,
         _ => {}
     }
     // A compiler that did not answer may do so next time.
-    let Some(identity) = Identity::ask(words) else { return false };
+    let identity = match Identity::ask(words) {
+        Ok(identity) => identity,
+        Err(verdict) => return verdict,
+    };
     let is_accepted = Limits::of(toolkit).accept(&identity);
     let _ = home.remember(&entry, if is_accepted { FITS } else { DOES_NOT_FIT });
-    is_accepted
+    if is_accepted { Verdict::Fits } else { Verdict::DoesNotFit }
 }
 
 /// Covers all that a verdict rests on, so machines that share a home never read each other's.

@@ -4,6 +4,7 @@ mod probe;
 
 use std::fmt;
 
+use crate::files;
 use crate::model::compatibility::Series;
 use crate::model::{Platform, Version};
 
@@ -82,7 +83,7 @@ pub fn oldest_architecture() -> Option<u32> {
 /// The version of the loaded Linux driver. Cheap enough for a shim.
 pub fn kernel_driver() -> Option<Version> {
     ["/sys/module/nvidia/version", "/proc/driver/nvidia/version"].iter().find_map(|path| {
-        let text = std::fs::read_to_string(path).ok()?;
+        let text = files::read_text(path.as_ref()).ok()??;
         let mut words = text.lines().next()?.split_whitespace();
         words.find_map(|word| word.parse().ok().filter(|_| word.contains('.')))
     })

@@ -10,6 +10,7 @@ use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
 
 use super::{Driver, Gpu, kernel_driver};
+use crate::home::programs;
 use crate::home::toolkit::release_numbered;
 use crate::model::Version;
 
@@ -99,8 +100,8 @@ pub(super) fn libcuda() -> Option<Driver> {
 pub(super) fn nvidia_smi() -> Option<Driver> {
     let query = ["--query-gpu=driver_version,compute_cap,name", "--format=csv,noheader"];
     let run = |program: &Path| Command::new(program).args(query).stdin(Stdio::null()).output().ok();
-    let output =
-        run("nvidia-smi".as_ref()).or_else(|| run(&Path::new(WSL_FOLDER).join("nvidia-smi")))?;
+    let on_path = programs::on_path("nvidia-smi").find(|program| program.is_absolute());
+    let output = run(&on_path.unwrap_or_else(|| Path::new(WSL_FOLDER).join("nvidia-smi")))?;
     let text = String::from_utf8_lossy(&output.stdout);
     if text.contains("version mismatch") {
         return Some(Driver::Mismatched);

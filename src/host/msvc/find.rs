@@ -7,7 +7,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use super::{STUDIO_2015, Studio, Toolset};
-use crate::home::{Home, cache, files, variables};
+use crate::files;
+use crate::home::{Home, cache, programs, variables};
 use crate::model::Version;
 
 /// Every toolset that compiles for x64. Only the list of installations is remembered, so a toolset
@@ -65,7 +66,7 @@ fn studios() -> Vec<Studio> {
     let file = |home: &Home| home.cache().join(cache::VISUAL_STUDIO);
     let remembered = home
         .as_ref()
-        .and_then(|home| serde_json::from_slice(&std::fs::read(file(home)).ok()?).ok())
+        .and_then(|home| serde_json::from_slice(&files::read_bytes(&file(home)).ok()??).ok())
         .filter(|remembered: &Remembered| remembered.stamp == stamp);
     if let Some(remembered) = remembered {
         return remembered.studios;
@@ -83,7 +84,7 @@ fn vswhere() -> Option<PathBuf> {
     programs_x86()
         .map(|programs| programs.join(r"Microsoft Visual Studio\Installer\vswhere.exe"))
         .filter(|path| path.is_file())
-        .or_else(|| which::which_global("vswhere").ok())
+        .or_else(|| programs::on_path("vswhere").find(|program| program.is_absolute()))
 }
 
 fn ask(vswhere: &Path) -> Option<Vec<Studio>> {

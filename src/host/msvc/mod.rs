@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::find::installed;
 pub use self::table::generator_of;
-use crate::home::{Toolkit, files};
+use crate::files;
+use crate::home::Toolkit;
 use crate::model::compatibility::Series;
 use crate::model::text::listed;
 use crate::model::{Hint, Version};

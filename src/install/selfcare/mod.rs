@@ -18,9 +18,10 @@ pub use self::removal::{Remains, uninstall};
 pub use self::update::Update;
 use super::remove::managed_receipt;
 use super::{Installer, shims};
+use crate::files;
 use crate::home::lock::Access;
 use crate::home::programs::CUDAUP;
-use crate::home::{Home, Toolkit, files};
+use crate::home::{Home, Toolkit};
 use crate::model::Hint;
 
 /// Copies the running cudaup into `home`, and notes where its updates come from.
@@ -82,7 +83,7 @@ impl Installer<'_> {
         let is_current = |bytes: Vec<u8>| {
             bytes.strip_prefix(launcher).is_some_and(|rest| rest.starts_with(b"\ncudaup"))
         };
-        if files::read_if_present(&toolkit.program("nvcc"))?.is_none_or(is_current) {
+        if files::read_bytes(&toolkit.program("nvcc"))?.is_none_or(is_current) {
             return Ok(());
         }
         let _store = self.lock_store(Access::Shared)?;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::record::Record;
-use crate::home::{files, programs};
+use crate::files;
+use crate::home::programs;
 
 pub enum Origin {
     /// The install script, into the home at this path.
@@ -47,7 +48,7 @@ impl Origin {
 
 /// By the records that each keeps above the programs' folder.
 fn manager_of(root: &Path) -> Option<&'static Manager> {
-    let text_of = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
+    let text_of = |path: PathBuf| files::read_text(&path).ok().flatten().unwrap_or_default();
     if text_of(root.join(".crates.toml")).contains("\"cudaup ") {
         return Some(&CARGO);
     }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::env::CUDA_COMPILER;
 use crate::env::shell::Shell;
-use crate::home::{files, variables};
+use crate::files;
+use crate::home::variables;
 use crate::model::Hint;
 
 /// A start-up file, which need not exist, and the line that belongs in it.
@@ -56,7 +57,7 @@ impl Profile {
 
     /// `None` if the line is there.
     pub(super) fn plan_edit(&self) -> Result<Option<Edit>> {
-        let before = files::read_if_present(&self.path)?;
+        let before = files::read_bytes(&self.path)?;
         let text = before.as_deref().unwrap_or_default();
         if text.split(|&byte| byte == b'\n').any(|line| line == self.line.as_bytes()) {
             return Ok(None);
@@ -79,7 +80,7 @@ impl Edit {
     }
 
     pub fn undo(&self) -> Result<()> {
-        let Some(text) = files::read_if_present(&self.path)? else { return Ok(()) };
+        let Some(text) = files::read_bytes(&self.path)? else { return Ok(()) };
         let rest: Vec<u8> = text
             .strip_suffix(self.appended().as_bytes())
             .unwrap_or(&text)
@@ -95,7 +96,7 @@ impl Edit {
         if rest.is_empty() && self.created_file {
             return Ok(files::remove_file(&self.path)?);
         }
-        files::replace(&self.path, &rest)
+        files::replace_through_link(&self.path, &rest)
     }
 
     fn appended(&self) -> String {

@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::profiles::Edit;
+use crate::files;
+use crate::home::Home;
 use crate::home::lock::{Access, Lock};
-use crate::home::{Home, files};
 use crate::model::Hint;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,7 +28,7 @@ impl Record {
 
     pub fn load(root: &Path) -> Result<Option<Self>> {
         let path = Self::path(root);
-        let Some(bytes) = files::read_if_present(&path)? else { return Ok(None) };
+        let Some(bytes) = files::read_bytes(&path)? else { return Ok(None) };
         serde_json::from_slice(&bytes)
             .with_context(|| format!("{} is damaged", path.display()))
             .hint("replace its contents with {}, and run the command again")

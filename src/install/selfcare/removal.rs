@@ -6,12 +6,19 @@ use anyhow::Result;
 
 use super::record::Record;
 use super::update::SCRATCH;
+use crate::catalog::nvidia_index::ADDON_PRODUCTS;
+use crate::catalog::{CUDA, Catalog};
+use crate::fetch::is_spool;
+use crate::home::inventory::link_in;
 use crate::home::lock::{Access, Lock};
 use crate::home::receipt::RECORDS;
-use crate::home::{Home, cache, files, programs, variables};
+use crate::home::{Home, Settings, ToolkitId, programs, variables};
 use crate::install::prune::is_checksum;
-use crate::install::{Event, STORE_LOCK, shims};
+use crate::install::tidy::clear_staging;
+use crate::install::{Event, shims};
 use crate::prefix::Prefix;
+use crate::project::registered_in;
+use crate::{files, store};
 
 #[derive(Default)]
 pub struct Remains {
@@ -24,9 +31,7 @@ pub struct Remains {
 /// The program and the records go last, so that a run that was cut short can be repeated.
 pub fn uninstall(home: &Home, report: &dyn Fn(Event)) -> Result<Remains> {
     let record = Record::load(home.root())?;
-    home.create()?;
-    let store =
-        Lock::acquire(home, STORE_LOCK, Access::Exclusive, || report(Event::Waiting("the store")))?;
+    let store = Lock::store(home, Access::Exclusive, || report(Event::Waiting("the store")))?;
     remove_data(home)?;
     unlink_pip_caches();
     unlink_aliases(home);
@@ -37,48 +42,66 @@ pub fn uninstall(home: &Home, report: &dyn Fn(Event)) -> Result<Remains> {
             remains.lines.push((edit.path.clone(), edit.line.clone()));
         }
     }
-    for path in shims::written_by_refresh(home)? {
+    for path in shims::written_by_refresh(home) {
         files::remove_file(&path)?;
     }
     if record.is_some() {
         #[cfg(windows)]
         crate::home::user_path::remove(&home.bin())?;
         for name in shims::PROGRAMS {
-            remove_program(&shims::in_bin(home, name), home)?;
+            let program = shims::in_bin(home, name);
+            if !shims::is_another_program(&program) {
+                remove_program(&program, home)?;
+            }
         }
     }
 
-    drop(store);
-    remove_where(&home.locks(), |_, path| path.metadata().is_ok_and(|it| it.len() == 0))?;
-    files::remove_all(&home.staging())?;
-    for file in [home.settings_file(), Record::path(home.root()), home.root().join("format")] {
-        files::remove_file(&file)?;
+    clear_staging(home)?;
+    if Settings::is_as_written(&home.settings_file()) {
+        files::remove_file(&home.settings_file())?;
     }
-    remove_if_empty(&home.bin());
-    remove_where(home.root(), |name, _| name.starts_with(SCRATCH))?;
+    for (name, path) in files::entries(home.root())? {
+        if name.starts_with(SCRATCH) {
+            files::remove_all(&path)?;
+        }
+    }
+    // The lock is held to the end, so an install that waits for it starts a new home.
+    files::remove_if_empty(&home.staging());
+    files::remove_file(&Record::path(home.root()))?;
+    files::remove_file(&home.format_file())?;
+    files::remove_files_where(&home.locks(), Lock::is_lock_file)?;
+    drop(store);
+    for folder in [&home.locks(), &home.bin(), home.root()] {
+        files::remove_if_empty(folder);
+    }
     remains.files = files::entries(home.root())?.into_iter().map(|(_, path)| path).collect();
     Ok(remains)
 }
 
 fn remove_data(home: &Home) -> Result<()> {
     // Of every platform. What lies behind a link was put there by somebody else.
-    for (_, root) in files::entries(&home.toolkits())? {
-        if !root.is_symlink() && root.join(RECORDS).is_dir() {
+    for (name, root) in files::entries(&home.toolkits())? {
+        if ToolkitId::is_folder_name(&name) && !root.is_symlink() && root.join(RECORDS).is_dir() {
             Prefix::at(&root).remove()?;
         }
     }
-    remove_if_empty(&home.toolkits());
-    for folder in [home.store(), home.downloads()] {
-        remove_where(&folder, |name, _| is_checksum(name))?;
+    for (_, entry) in files::entries(&home.store())? {
+        store::remove_entry(&entry)?;
     }
-    for folder in [home.links(), home.projects()] {
-        remove_where(&folder, |_, path| holds_one_path(path))?;
+    files::remove_files_where(&home.downloads(), |name, path| is_checksum(name) && is_spool(path))?;
+    files::remove_files_where(&home.links(), |name, path| link_in(name, path).is_some())?;
+    files::remove_files_where(&home.projects(), |name, path| registered_in(name, path).is_some())?;
+    for product in [CUDA].into_iter().chain(ADDON_PRODUCTS) {
+        let mut learned = Catalog::of(home).learned(product)?;
+        learned.retain(|(_, path)| path.starts_with(home.catalog()));
+        files::remove_files_where(&home.catalog().join(product), |_, path| {
+            learned.iter().any(|(_, it)| it == path)
+        })?;
     }
-    for (_, product) in files::entries(&home.catalog())? {
-        remove_where(&product, |name, _| name.starts_with("redistrib_"))?;
+    for folder in [home.toolkits(), home.store(), home.catalog()] {
+        files::remove_if_empty(&folder);
     }
-    remove_if_empty(&home.catalog());
-    remove_where(&home.cache(), |name, _| cache::ALL.contains(&name))
+    home.clear_cache()
 }
 
 /// `cuda-env` gives each toolkit a folder in pip's cache, with links to the shared downloads.
@@ -89,12 +112,14 @@ fn unlink_pip_caches() {
         let mut keyed = files::entries(&cache).unwrap_or_default();
         keyed.retain(|(name, _)| name.starts_with("cudaup-"));
         for (_, folder) in &keyed {
-            let _ =
-                remove_where(folder, |name, path| name.starts_with("http") && path.is_symlink());
+            let _ = files::remove_files_where(folder, |name, link| {
+                name.starts_with("http")
+                    && link.read_link().is_ok_and(|it| it == Path::new("..").join(name))
+            });
         }
         if !keyed.is_empty() {
             for folder in [cache.join("http"), cache.join("http-v2"), cache] {
-                remove_if_empty(&folder);
+                files::remove_if_empty(&folder);
             }
         }
     }
@@ -103,29 +128,9 @@ fn unlink_pip_caches() {
 /// The launcher reaches a prefix whose path nvcc cannot take through a link in the user's cache.
 fn unlink_aliases(home: &Home) {
     let Some(folder) = crate::launch::alias::lasting_folder() else { return };
-    let _ = remove_where(&folder, |_, link| {
+    let _ = files::remove_files_where(&folder, |_, link| {
         link.read_link().is_ok_and(|prefix| prefix.starts_with(home.root()))
     });
-}
-
-fn holds_one_path(file: &Path) -> bool {
-    let text = files::read_text(file).ok().flatten().unwrap_or_default();
-    text.lines().count() == 1 && Path::new(&text).is_absolute()
-}
-
-/// Removes the entries that are cudaup's, and the folder if that empties it.
-fn remove_where(folder: &Path, is_ours: impl Fn(&str, &Path) -> bool) -> Result<()> {
-    for (name, path) in files::entries(folder)? {
-        if is_ours(&name, &path) {
-            files::remove_all(&path)?;
-        }
-    }
-    remove_if_empty(folder);
-    Ok(())
-}
-
-fn remove_if_empty(folder: &Path) {
-    let _ = std::fs::remove_dir(folder);
 }
 
 /// Windows cannot delete a running program, so there it is moved away and deleted once it has ended.

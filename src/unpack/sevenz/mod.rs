@@ -1,10 +1,8 @@
 //! Windows installers: a 7z archive behind a program that is never run.
 
-mod lzma2;
+mod header;
 mod stub;
-mod threaded;
 
-use std::cell::RefCell;
 use std::io::{self, Read, Seek};
 
 use anyhow::{Context, Result, ensure};
@@ -14,14 +12,24 @@ pub(super) use self::stub::SIGNATURE;
 use super::Packing;
 use super::extractor::{Extractor, MAX_DECODER_MEMORY};
 use crate::model::InnerPath;
-use crate::model::text::excerpt;
+use crate::resources;
 
-const MEMORY_KB: usize = (MAX_DECODER_MEMORY >> 10) as usize;
+/// The library spends up to this many bytes on each byte of the header before cudaup can count the entries.
+const HEADER_EXPANSION: u64 = 100;
 
 pub(super) fn unpack(input: impl Read + Seek, extractor: &mut Extractor) -> Result<()> {
     extractor.set_packing(Packing::Installer);
     let mut input = stub::skip(input)?;
-    let archive = Archive::read_with_memory_limit(&mut input, &Password::empty(), MEMORY_KB)?;
+    // Real headers have a few thousandths of their installer's size.
+    let memory = extractor.allowance.packed_size.unwrap_or(0).max(MAX_DECODER_MEMORY);
+    let largest = memory.min(resources::memory_limit() / 2) / HEADER_EXPANSION;
+    ensure!(
+        header::size(&mut input)? <= largest,
+        "its header is larger than the limit of {} kB",
+        largest / 1000
+    );
+    let archive =
+        Archive::read_with_memory_limit(&mut input, &Password::empty(), decoder_kilobytes())?;
     for entry in &archive.files {
         extractor.charge(entry.size)?;
     }
@@ -39,40 +47,30 @@ fn take_block(
     input: &mut (impl Read + Seek),
     extractor: &mut Extractor,
 ) -> Result<()> {
+    let password = Password::empty();
+
     let from_first = archive.stream_map.block_first_file_index[block];
+    // The decoder's own list of these keeps the input borrowed.
     let in_block = archive.files.iter().zip(&archive.stream_map.file_block_index).skip(from_first);
     let in_block = in_block.take_while(|(_, holder)| holder.is_none_or(|holder| holder == block));
-    let mut entries: Vec<_> =
-        in_block.map(|(entry, _)| entry).filter(|entry| entry.has_stream).collect();
     let mut useful = 0;
-    for (index, entry) in entries.iter().enumerate() {
+    for (index, (entry, _)) in in_block.filter(|(entry, _)| entry.has_stream).enumerate() {
         if wanted_path(entry, extractor)?.is_some() {
             useful = index + 1;
         }
     }
-    entries.truncate(useful);
-    if entries.is_empty() {
+    if useful == 0 {
         return Ok(());
     }
 
-    let (input, memory) = (RefCell::new(input), extractor.allowance.thread_memory);
-    if let Some(mut contents) = threaded::contents(archive, block, &input, memory)? {
-        return entries.iter().try_for_each(|entry| {
-            let mut data = flate2::CrcReader::new(contents.by_ref().take(entry.size));
-            take(entry, &mut data, extractor)?;
-            let is_right = !entry.has_crc || entry.crc == u64::from(data.crc().sum());
-            ensure!(is_right, "{} in it has the wrong CRC", excerpt(&entry.name));
-            Ok(())
-        });
-    }
-    let (password, mut outcome) = (Password::empty(), Ok(()));
+    let mut outcome = Ok(());
     let read = BlockDecoder::new_with_memory_limit(
         1,
-        MEMORY_KB,
+        decoder_kilobytes(),
         block,
         archive,
         &password,
-        &mut *input.borrow_mut(),
+        input,
     )
     .for_each_entries(&mut |entry, data| {
         if entry.has_stream {
@@ -84,6 +82,11 @@ fn take_block(
     outcome?;
     read.map(drop)
         .context("cannot decode a 7z block; cudaup reads LZMA, LZMA2, BCJ, BCJ2, Delta and Copy")
+}
+
+fn decoder_kilobytes() -> usize {
+    let bytes = MAX_DECODER_MEMORY.min(resources::memory_limit() / 2);
+    usize::try_from(bytes >> 10).unwrap_or(usize::MAX)
 }
 
 fn wanted_path(entry: &ArchiveEntry, extractor: &mut Extractor) -> Result<Option<InnerPath>> {

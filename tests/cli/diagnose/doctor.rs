@@ -63,7 +63,7 @@ fn settings_that_cannot_be_read_are_a_finding_of_doctor_and_explain() {
         .run("cudaup doctor")
         .prints("settings.toml")
         .prints("`colour`")
-        .prints("correct that file");
+        .prints("correct that line");
     sandbox.write("log", "a.cu:1:10: fatal error: cusparse.h: No such file or directory\n");
     let found = &sandbox.ok("cudaup explain --json log").json()["findings"];
     assert_eq!([&found[0]["cause"], &found[1]["cause"]], ["bad-settings", "missing-header"]);
@@ -178,7 +178,7 @@ fn stubs_belong_on_the_linkers_path_only() {
 fn a_file_that_a_power_cut_emptied_is_found_and_repaired() {
     let sandbox = with_installed(&["12.9.1"]);
     let header = sandbox.prefix("12.9").join("include/cusparse.h");
-    cudaup::home::files::remove_file(&header).unwrap();
+    cudaup::files::remove_file(&header).unwrap();
     std::fs::write(&header, "").unwrap();
     assert_finds(&sandbox, "problem damaged-toolkit: cudaup verify 12.9.1 --repair");
     sandbox.ok("cudaup verify 12.9.1 --repair");

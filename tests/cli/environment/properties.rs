@@ -40,7 +40,8 @@ fn applying_twice_changes_nothing_and_an_earlier_toolkit_leaves_no_trace() {
         sandbox.write(&format!("{index}/.cuda-version"), pin);
     }
     let enter = |mut variables: Variables, pin: usize| {
-        let selection = Selection::pinned_at(&sandbox.work.join(pin.to_string())).unwrap().unwrap();
+        let selection =
+            Selection::pinned_at(&home, &sandbox.work.join(pin.to_string())).unwrap().unwrap();
         let toolkit = selection.toolkit(&home).unwrap().unwrap();
         let changes = Changes::from_snapshot(variables.clone());
         for (name, value) in changes.enter(&home, &toolkit, &selection, None).unwrap().iter() {

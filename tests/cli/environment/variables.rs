@@ -139,6 +139,7 @@ fn only_newer_wheels_go_before_the_toolkit() {
     }
     sandbox.write(".venv/pyvenv.cfg", "");
     sandbox.write(".cuda-version", "12.4");
+    sandbox.set("VIRTUAL_ENV", sandbox.work.join(".venv"));
     for (request, wheels) in [("12.4", &["nvjitlink"][..]), ("12.9", &["cudnn"]), ("13.2", &[])] {
         apply(&mut sandbox, &format!("cuda-env +{request}"));
         let mut expected: Vec<_> =

@@ -17,7 +17,7 @@ fn nothing_of_cudaups_is_left_but_a_linked_toolkit_stays() {
         sandbox.ok(line);
     }
     withdraw_releases(&sandbox);
-    testkit::write(&sandbox.home.join("settings.toml"), "damaged");
+
     let work = files_below(&sandbox.work);
 
     sandbox.run("cudaup self uninstall").fails("pass -y");

@@ -9,6 +9,8 @@ pub enum Item {
     File(Vec<u8>),
     Program(Vec<u8>),
     Link(String),
+    /// Only tar has these.
+    HardLink(String),
 }
 
 /// The contents of an archive, in order.
@@ -59,8 +61,13 @@ impl Files {
                     header.set_size(bytes.len() as u64);
                     tar.append_data(&mut header, path, &bytes[..]).unwrap();
                 }
-                Item::Link(target) => {
-                    header.set_entry_type(tar::EntryType::Symlink);
+                Item::Link(target) | Item::HardLink(target) => {
+                    let is_hard = matches!(item, Item::HardLink(_));
+                    header.set_entry_type(if is_hard {
+                        tar::EntryType::Link
+                    } else {
+                        tar::EntryType::Symlink
+                    });
                     tar.append_link(&mut header, path, target).unwrap();
                 }
             }
@@ -121,6 +128,7 @@ impl Files {
                     zip.write_all(bytes).unwrap();
                 }
                 Item::Link(target) => zip.add_symlink(path, target, options).unwrap(),
+                Item::HardLink(_) => panic!("a zip has no hard links"),
             }
         }
         zip.finish().unwrap().into_inner()

@@ -51,6 +51,8 @@ pub struct Link {
     pub per_connection: Option<u32>,
     pub in_total: Option<u32>,
     pub delay_per_request: Duration,
+    /// Further requests at one time get a 503, as from nginx's `limit_conn`.
+    pub most_connections: Option<u64>,
 }
 
 type Script = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
@@ -66,6 +68,7 @@ struct Shared {
     script: RwLock<Script>,
     requests: Mutex<Vec<Request>>,
     sent: AtomicU64,
+    sending: AtomicU64,
     /// When the link that all connections share is next free.
     free_at: Mutex<Instant>,
     stopped: AtomicBool,
@@ -84,6 +87,7 @@ impl Server {
             script: RwLock::new(Box::new(|_| Reply::Normal)),
             requests: Mutex::default(),
             sent: AtomicU64::new(0),
+            sending: AtomicU64::new(0),
             free_at: Mutex::new(Instant::now()),
             stopped: AtomicBool::new(false),
         });
@@ -150,7 +154,19 @@ impl Shared {
                 }
                 (_, Err(_)) => write_head(stream, 404, &[], Some(0))?,
                 (reply, Ok(file)) => {
-                    self.send_file(stream, &request, &reply, file, start.starts_with("HEAD"))?;
+                    let others = self.sending.fetch_add(1, SeqCst);
+                    let sent = match self.link.most_connections {
+                        Some(most) if others >= most => write_head(stream, 503, &[], Some(0)),
+                        _ => self.send_file(
+                            stream,
+                            &request,
+                            &reply,
+                            file,
+                            start.starts_with("HEAD"),
+                        ),
+                    };
+                    self.sending.fetch_sub(1, SeqCst);
+                    sent?;
                 }
             }
         }

@@ -52,7 +52,7 @@ pub fn script(folder: &Path, text: &str) -> Result<Sample> {
 /// machine hands idle memory back to its host, and getting it again would cost more than the install.
 pub fn fresh_start(earlier: &[PathBuf], served: &Path) -> Result<()> {
     for folder in earlier {
-        cudaup::home::files::remove_all(folder)?;
+        cudaup::files::remove_all(folder)?;
     }
     crate::output_of(&mut Command::new("sync"))?;
     let mut bytes = 0;

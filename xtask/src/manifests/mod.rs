@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cudaup::catalog::{AddonManifest, Build, CUDA, Manifest, nvidia_index};
-use cudaup::home::files;
+use cudaup::files;
 use cudaup::model::{Artifact, Component, Source, Version, VersionRange};
 
 /// Generate the manifests from NVIDIA's indexes, the table of old installers and conda-forge's records

@@ -1,11 +1,29 @@
 //! File operations that survive a crash, a full disk or a virus scanner.
 
-use std::io::{self, ErrorKind, Read, Write};
+pub mod owner;
+mod read;
+
+use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
+
+pub use self::read::{
+    decoded, open, parse_toml, read_bytes, read_existing, read_small_text, read_text,
+};
+use crate::model::Hint;
+
+/// Starts the name of a temporary file, which six letters or digits end.
+const TEMPORARY: &str = ".tmp";
+
+/// Replaces a leading `~`, which no shell expands in a settings file or a Dockerfile's `ENV`.
+pub fn expand_home(path: &Path) -> PathBuf {
+    let expanded =
+        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    expanded.unwrap_or_else(|| path.to_owned())
+}
 
 /// Turns "not found" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -15,22 +33,6 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         }
         other => other.map(Some),
     }
-}
-
-pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    if_present(fs_err::read(path))
-}
-
-/// Reads a file that people edit: UTF-8, or whatever its byte order mark says.
-pub fn read_text(path: &Path) -> Result<Option<String>> {
-    const LIMIT: u64 = 1 << 20;
-    let Some(metadata) = if_present(fs_err::metadata(path))? else { return Ok(None) };
-    // Opening a named pipe would wait for ever.
-    ensure!(metadata.is_file(), "{} is not a file", path.display());
-    ensure!(metadata.len() <= LIMIT, "{} is larger than the limit of 1 MiB", path.display());
-    let mut bytes = Vec::new();
-    fs_err::File::open(path)?.take(LIMIT).read_to_end(&mut bytes)?;
-    Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
 /// The names and paths in a folder, sorted. A missing folder is empty.
@@ -49,26 +51,64 @@ pub fn size_on_disk(path: &Path) -> io::Result<u64> {
     fs4::FileExt::allocated_size(fs_err::File::open(path)?.file())
 }
 
-/// Replaces a user's file in one step, following a symbolic link and keeping the permissions.
-pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
+/// Replaces a file of the user's own, such as a shell's profile, also behind a symbolic link.
+pub fn replace_through_link(path: &Path, contents: &[u8]) -> Result<()> {
     let path = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let permissions = fs_err::metadata(&path).map(|metadata| metadata.permissions());
-    replace_via(path.parent().context("a file has a folder")?, &path, contents)?;
-    if let Ok(permissions) = permissions {
-        fs_err::set_permissions(&path, permissions)?;
-    }
-    Ok(())
+    replace_via(path.parent().context("a file has a folder")?, &path, contents)
+}
+
+/// Replaces a file in a project or a mirror. A link there may be anyone's, and lead anywhere.
+pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
+    refuse_link(path)?;
+    replace_through_link(path, contents)
+}
+
+pub fn refuse_link(path: &Path) -> Result<()> {
+    let Ok(target) = path.read_link() else { return Ok(()) };
+    Err(anyhow!(
+        "{} is a link to {}, and cudaup writes through no link",
+        path.display(),
+        target.display()
+    )
+    .hint("remove the link, or change the file that it leads to in its own folder"))
 }
 
 /// Writes in `scratch`, then renames: a file that was at `path` keeps its contents or gets the
-/// new ones, even in a power cut.
+/// new ones, even in a power cut. It keeps its mode and owner.
 pub fn replace_via(scratch: &Path, path: &Path, contents: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         let mut file = temporary_file(scratch)?;
+        if let Ok(old) = path.metadata() {
+            // Before the contents go in, which may be private.
+            let keeps_owner = give_owner_of(&old, file.as_file()).is_ok();
+            if !keeps_owner && let Ok(mut file) = fs_err::File::options().write(true).open(path) {
+                // Only root can give a file away, so a colleague's is written in place.
+                file.write_all(contents)?;
+                return file.set_len(contents.len() as u64);
+            }
+            // SMB shares and FAT have no modes to keep.
+            let _ = file.as_file().set_permissions(old.permissions());
+        }
         file.write_all(contents)?;
         publish(file, path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[cfg(unix)]
+fn give_owner_of(old: &std::fs::Metadata, file: &std::fs::File) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    let new = file.metadata()?;
+    if (new.uid(), new.gid()) == (old.uid(), old.gid()) {
+        return Ok(());
+    }
+    std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()))
+}
+
+#[cfg(not(unix))]
+#[allow(clippy::unnecessary_wraps, reason = "as on Unix")]
+fn give_owner_of(_: &std::fs::Metadata, _: &std::fs::File) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn publish(file: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
@@ -88,7 +128,81 @@ pub fn write_json(output: impl Write, value: &impl serde::Serialize) -> io::Resu
 
 /// A file that is removed on drop, with the permissions that the umask gives any new file.
 pub fn temporary_file(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))
+    tempfile::Builder::new()
+        .prefix(TEMPORARY)
+        .make_in(folder, |path| std::fs::File::create_new(path))
+}
+
+/// A free name in `folder`, which [`is_temporary`] recognises.
+pub fn temporary_name(folder: &Path) -> io::Result<PathBuf> {
+    Ok(temporary_file(folder)?.path().to_owned())
+}
+
+pub fn is_temporary(name: &str) -> bool {
+    let is_random =
+        |rest: &str| rest.len() == 6 && rest.bytes().all(|it| it.is_ascii_alphanumeric());
+    name.strip_prefix(TEMPORARY).is_some_and(is_random)
+}
+
+/// Moves something of the user's out of the way: `x.h` to `x.h.saved-1`, or the next free number.
+pub fn set_aside(path: &Path) -> io::Result<()> {
+    let saved = (1..u32::MAX)
+        .map(|number| path.with_added_extension(format!("saved-{number}")))
+        .find(|name| name.symlink_metadata().is_err())
+        .ok_or(ErrorKind::AlreadyExists)?;
+    rename(path, &saved)?;
+    log::info!("a file that someone has added or edited is kept as {}", saved.display());
+    Ok(())
+}
+
+/// Removes the files in `folder` that pass `is_ours`, and the folder if that empties it.
+pub fn remove_files_where(folder: &Path, is_ours: impl Fn(&str, &Path) -> bool) -> io::Result<()> {
+    for (name, path) in entries(folder)? {
+        if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) && is_ours(&name, &path) {
+            remove_file(&path)?;
+        }
+    }
+    remove_if_empty(folder);
+    Ok(())
+}
+
+pub fn remove_if_empty(folder: &Path) {
+    let _ = std::fs::remove_dir(folder);
+}
+
+/// Whether it is a file with nothing in it, as a kill or a power cut leaves one.
+pub fn is_empty_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0)
+}
+
+/// The number of names that a file has.
+pub fn link_count(path: &Path) -> io::Result<u64> {
+    #[cfg(unix)]
+    return Ok(std::os::unix::fs::MetadataExt::nlink(&path.metadata()?));
+    #[cfg(windows)]
+    return Ok(winapi_util::file::information(std::fs::File::open(path)?)?.number_of_links());
+}
+
+/// Whether a file can still be read and, if it is a program, run.
+pub fn has_usable_mode(metadata: &std::fs::Metadata, executable: bool) -> bool {
+    #[cfg(unix)]
+    {
+        let needed = if executable { 0o500 } else { 0o400 };
+        std::os::unix::fs::MetadataExt::mode(metadata) & needed == needed
+    }
+    #[cfg(not(unix))]
+    {
+        let _ = executable;
+        metadata.is_file()
+    }
+}
+
+/// Gives a file the mode that [`create_read_only`] would give it in its folder.
+pub fn restore_mode(path: &Path, executable: bool) -> io::Result<()> {
+    let model = temporary_name(path.parent().unwrap_or(path))?;
+    let permissions = create_read_only(&model, executable)?.metadata()?.permissions();
+    remove_file(&model)?;
+    fs_err::set_permissions(path, permissions)
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
@@ -102,8 +216,7 @@ pub fn rename_over_program(from: &Path, to: &Path, attic: &Path) -> io::Result<(
         if std::fs::rename(from, to).is_ok() {
             return Ok(());
         }
-        let free_name = temporary_file(attic)?.path().to_owned();
-        if_present(rename(to, &free_name))?;
+        if_present(rename(to, &temporary_name(attic)?))?;
     }
     rename(from, to)
 }

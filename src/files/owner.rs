@@ -1,0 +1,45 @@
+//! Whose a file is.
+
+use std::path::Path;
+
+/// The other user who left `file` in a folder that all can write, such as `/tmp`. As in Linux's
+/// own rule for links there, root and the folder's owner do not count.
+#[cfg(unix)]
+pub fn planted_by(file: &Path) -> Option<u32> {
+    use std::os::unix::fs::MetadataExt;
+    let owner = file.symlink_metadata().ok()?.uid();
+    if owner == user() || owner == 0 {
+        return None;
+    }
+    let folder = file.parent()?.metadata().ok()?;
+    (folder.mode() & 0o002 != 0 && folder.uid() != owner).then_some(owner)
+}
+
+/// The owner of `path`, if that is not this user.
+#[cfg(unix)]
+pub fn other_owner(path: &Path) -> Option<u32> {
+    let owner = std::os::unix::fs::MetadataExt::uid(&path.metadata().ok()?);
+    (owner != user()).then_some(owner)
+}
+
+pub fn is_root() -> bool {
+    #[cfg(unix)]
+    return user() == 0;
+    #[cfg(not(unix))]
+    return false;
+}
+
+#[cfg(unix)]
+pub fn user() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+#[cfg(not(unix))]
+pub fn planted_by(_: &Path) -> Option<u32> {
+    None
+}
+
+#[cfg(not(unix))]
+pub fn other_owner(_: &Path) -> Option<u32> {
+    None
+}
