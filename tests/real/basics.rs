@@ -63,10 +63,7 @@ fn real_cudnn_and_nccl_link_and_report_their_versions() {
     let Some(sandbox) = sandbox(&["12.9; profile = build; cudnn = 9.10; nccl = 2.26"]) else {
         return;
     };
-    // This mirror has nothing of NVIDIA's, whose cuDNN is newer.
-    sandbox
-        .ok("cudaup install 12.9 --profile build -c cudnn -c nccl@2.26")
-        .says("going on from conda-forge");
+    sandbox.ok("cudaup install 12.9 --profile build -c cudnn@9.10 -c nccl@2.26");
     sandbox.ok("cuda-env gcc addons.c -lcudnn -lnccl -o addons");
     sandbox.ok("cuda-env ./addons").prints("cudnn 91002 of 91002, nccl 22605 of 22605");
 }

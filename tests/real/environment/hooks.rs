@@ -42,7 +42,7 @@ impl Session {
         sandbox.write("b/.cuda-version", "13.2\n");
         sandbox.write("pins/12.9", "12.9\n");
         sandbox.write("pins/missing", "11.8\n");
-        sandbox.write("pins/broken", "12.4\nnonsense = 1\n");
+        sandbox.write("pins/broken", "12.4\nnonsense: 1\n");
         sandbox.ok("python3 -m venv --without-pip venv");
         testkit::write(&sandbox.work.join("conda/conda-meta/history"), "");
         symlink(tools(&["conda"]).join("conda"), sandbox.tools.join("conda")).unwrap();
@@ -177,7 +177,7 @@ fn switches_and_restores(session: &Session) {
         let seen = format!("{:?}", session.seen(look));
         assert!(!seen.contains("/toolkits/") && !seen.contains("cuda-9.0"), "{look}: {seen}");
     }
-    for message in ["run `cudaup install`", "`nonsense` is not a key"] {
+    for message in ["run `cudaup install`", "joined by `=`"] {
         assert_eq!(transcript.matches(message).count(), 1, "{transcript}");
     }
     assert_eq!(session.seen("left"), outside);
