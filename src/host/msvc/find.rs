@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{STUDIO_2015, Studio, Toolset};
 use crate::files;
-use crate::home::{Home, cache, programs, variables};
+use crate::home::{Home, cache, variables};
 use crate::model::Version;
 
 /// Every toolset that compiles for x64. Only the list of installations is remembered, so a toolset
@@ -84,7 +84,7 @@ fn vswhere() -> Option<PathBuf> {
     programs_x86()
         .map(|programs| programs.join(r"Microsoft Visual Studio\Installer\vswhere.exe"))
         .filter(|path| path.is_file())
-        .or_else(|| programs::on_path("vswhere").find(|program| program.is_absolute()))
+        .or_else(|| which::which_all_global("vswhere").ok()?.find(|program| program.is_absolute()))
 }
 
 fn ask(vswhere: &Path) -> Option<Vec<Studio>> {
