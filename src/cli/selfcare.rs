@@ -35,7 +35,7 @@ enum Action {
     Install(Consent),
 }
 
-/// Earlier releases and their scripts pass these, so none can be renamed.
+// The install scripts and `self update` pass these.
 #[derive(clap::Args)]
 struct Consent {
     /// Put cudaup on PATH without asking

@@ -4,7 +4,6 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread::JoinHandle;
 
 use anyhow::{Result, ensure};
 
@@ -35,8 +34,6 @@ pub struct Incoming {
     /// Has taken in everything before `hashed`.
     hasher: Hasher,
     hashed: u64,
-    /// The thread that does the hashing instead.
-    hashing: Option<JoinHandle<io::Result<Hasher>>>,
 }
 
 enum Origin {
@@ -72,7 +69,6 @@ impl Incoming {
             position: 0,
             hasher: artifact.checksum.hasher(),
             hashed: 0,
-            hashing: None,
         }
     }
 
@@ -88,21 +84,10 @@ impl Incoming {
         }
     }
 
-    /// Takes the hashing off the reader's thread. Not for a file, which someone else could change
-    /// between the two readings.
-    pub fn hash_on_another_thread(&mut self) {
-        if let Origin::Network(arriving) = &self.origin {
-            let mut twin = Self::from_spool(&self.artifact, arriving.clone());
-            if let Ok(thread) = std::thread::Builder::new().spawn(move || twin.hash_the_rest()) {
-                (self.hashing, self.hashed) = (Some(thread), u64::MAX);
-            }
-        }
-    }
-
     /// Waits for the rest, and checks the whole against the manifest. A bad download is thrown away.
     pub fn verify(&mut self) -> Result<()> {
-        let found = match (self.hash_the_rest(), &self.origin) {
-            (Ok(hasher), _) => hasher.finish(),
+        let found = match (self.hash_up_to(u64::MAX), &self.origin) {
+            (Ok(()), _) => self.hasher.clone().finish(),
             (Err(error), Origin::Network(arriving)) => {
                 return Err(arriving.failure().unwrap_or_else(|| error.into()));
             }
@@ -143,13 +128,6 @@ impl Incoming {
             }
         }
         Ok(count)
-    }
-
-    fn hash_the_rest(&mut self) -> io::Result<Hasher> {
-        match self.hashing.take() {
-            Some(thread) => thread.join().expect("hashing does not panic"),
-            None => self.hash_up_to(u64::MAX).map(|()| self.hasher.clone()),
-        }
     }
 
     /// Hashes what a reader has skipped before `offset`.

@@ -1,8 +1,5 @@
 //! Shares the cores and the memory among the artifacts that are arriving.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-
 use crate::fetch::Incoming;
 use crate::resources;
 use crate::unpack::Allowance;
@@ -16,7 +13,6 @@ pub(super) struct Crew {
     cores: usize,
     /// The bytes of the artifacts that set the pace.
     large_in_all: u64,
-    has_spare_core: AtomicBool,
 }
 
 impl Crew {
@@ -25,38 +21,27 @@ impl Crew {
         let cores = resources::cores();
         let large = sizes.iter().max().unwrap_or(&0) / 8;
         let large_sizes = || sizes.iter().filter(|&&size| size >= large);
-        Self {
-            cores,
-            large_in_all: large_sizes().sum(),
-            has_spare_core: (large_sizes().count().min(MAX_DECODERS) < cores).into(),
-        }
+        Self { cores, large_in_all: large_sizes().sum() }
     }
 
     /// Calls `work` on each of `queue`, which has the largest first, until it returns false.
     pub fn work_through(&self, queue: Vec<Incoming>, work: impl Fn(Incoming) -> bool + Sync) {
         // One to a core: with more, the largest archive would get only its share, and finish alone.
         let fewest = if resources::is_memory_short() { 1 } else { 2 };
-        let left = AtomicUsize::new(queue.len());
+
         let _ = resources::try_map(self.cores.clamp(fewest, MAX_DECODERS), queue, |incoming| {
-            left.fetch_sub(1, Relaxed);
-            let goes_on = work(incoming);
-            self.has_spare_core.fetch_or(self.cores > 1 && left.load(Relaxed) == 0, Relaxed);
-            if goes_on { Ok(()) } else { Err(()) }
+            if work(incoming) { Ok(()) } else { Err(()) }
         });
     }
 
     /// What the unpacking of `incoming` may use.
-    pub fn equip(&self, incoming: &mut Incoming) -> Allowance<'_> {
-        if self.has_spare_core.load(Relaxed) {
-            incoming.hash_on_another_thread();
-        }
+    pub fn equip(&self, incoming: &Incoming) -> Allowance {
         let packed_size = incoming.size().ok();
         let share = u128::from(THREAD_MEMORY) * u128::from(packed_size.unwrap_or(1))
             / u128::from(self.large_in_all.max(1));
         Allowance {
             packed_size,
             thread_memory: u64::try_from(share).unwrap_or(u64::MAX).min(THREAD_MEMORY),
-            has_spare_core: &self.has_spare_core,
         }
     }
 }

@@ -1,12 +1,10 @@
 //! The fast hash by which `verify` knows a file.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use twox_hash::XxHash3_128;
-
-use super::copy;
 
 /// XXH3-128 of a file: enough to notice damage and edits, and too fast to slow an install.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,8 +19,27 @@ impl Digest {
         let mut file = fs_err::File::open(path)?;
         let length = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
         let mut hashing = Hashing::new(io::sink());
-        copy::directly(&mut file, &mut hashing, &mut vec![0; length.clamp(1, super::BUFFER)])?;
+        copy(&mut file, &mut hashing, &mut vec![0; length.clamp(1, super::BUFFER)])?;
         Ok(hashing.digest())
+    }
+}
+
+/// Copies in full buffers. `io::copy` would write each of a decoder's short reads.
+pub(super) fn copy(
+    input: &mut impl Read,
+    output: &mut impl Write,
+    buffer: &mut [u8],
+) -> io::Result<()> {
+    let mut filled = 0;
+    loop {
+        let count = input.read(&mut buffer[filled..])?;
+        filled += count;
+        if count == 0 || filled == buffer.len() {
+            output.write_all(&buffer[..std::mem::take(&mut filled)])?;
+        }
+        if count == 0 {
+            return Ok(());
+        }
     }
 }
 

@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::io::Read;
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
 
-use super::{Allowance, BUFFER, Blob, Content, Entry, Hashing, Listing, Packing, copy, installer};
+use super::digest::copy;
+use super::{Allowance, BUFFER, Blob, Content, Entry, Hashing, Listing, Packing, installer};
+use crate::files;
 use crate::model::InnerPath;
-use crate::{files, resources};
 
 // The largest real toolkit unpacks to about 10 GB in 20,000 files, none packed tighter than 12 to 1.
 const MAX_ENTRIES: usize = 250_000;
@@ -23,7 +23,7 @@ pub(super) const MAX_DECODER_MEMORY: u64 = 400 << 20;
 
 pub(super) struct Extractor<'a> {
     folder: &'a Path,
-    pub allowance: Allowance<'a>,
+    pub allowance: Allowance,
     listing: Listing,
     /// Each file's place in the listing, for hard links, which name an earlier file.
     numbers: HashMap<InnerPath, usize>,
@@ -35,7 +35,7 @@ pub(super) struct Extractor<'a> {
 }
 
 impl<'a> Extractor<'a> {
-    pub fn new(folder: &'a Path, allowance: Allowance<'a>) -> Self {
+    pub fn new(folder: &'a Path, allowance: Allowance) -> Self {
         Self {
             folder,
             allowance,
@@ -106,22 +106,8 @@ impl<'a> Extractor<'a> {
         let mut file = files::create_read_only(&self.folder.join(number.to_string()), executable)?;
         files::reserve(&file, 0..size);
         let (mut data, mut hashing) = (data.take(size), Hashing::new(&mut file));
-        while data.limit() > 0 {
-            let left = data.limit();
-            if left > copy::WORTH_A_THREAD
-                && self.allowance.has_spare_core.load(Relaxed)
-                && resources::startable_threads(8) == 8
-            {
-                copy::on_two_threads(&mut data, &mut hashing)?;
-            } else {
-                copy::directly(
-                    &mut data.by_ref().take(copy::WORTH_A_THREAD),
-                    &mut hashing,
-                    &mut self.buffer,
-                )?;
-            }
-            ensure!(data.limit() < left, "it ends in the middle of {path}");
-        }
+        copy(&mut data, &mut hashing, &mut self.buffer)?;
+        ensure!(data.limit() == 0, "it ends in the middle of {path}");
         let digest = hashing.digest();
         let blob =
             Blob { number, size, modified: Blob::time_of(&file.metadata()?), digest, executable };

@@ -5,11 +5,10 @@
 
 mod compression;
 mod conda;
-mod copy;
+
 mod digest;
 mod extractor;
-#[cfg(target_os = "linux")]
-pub mod huge_pages;
+
 pub mod installer;
 mod listing;
 pub mod makeself;
@@ -19,7 +18,6 @@ mod zipfile;
 
 use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 
@@ -32,13 +30,11 @@ const BUFFER: usize = 256 << 10;
 
 /// What one archive may use.
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance<'a> {
+pub struct Allowance {
     /// Its size, if known, which bounds how far it may expand.
     pub packed_size: Option<u64>,
     /// Memory for decoding on several threads.
     pub thread_memory: u64,
-    /// Whether a core is free to write while another decodes. That may come true on the way.
-    pub has_spare_core: &'a AtomicBool,
 }
 
 /// Writes the archive's files into the empty `folder`. The format is told by the contents.

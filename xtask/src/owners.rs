@@ -78,8 +78,7 @@ fn header_packages() -> Result<BTreeMap<Version, Series>> {
 
 fn contents(package: &Path, family: &str) -> Result<BTreeSet<(Kind, String)>> {
     let folder = tempfile::tempdir()?;
-    let allowance =
-        Allowance { packed_size: None, thread_memory: 0, has_spare_core: &false.into() };
+    let allowance = Allowance { packed_size: None, thread_memory: 0 };
     let listing = unpack::unpack(fs_err::File::open(package)?, folder.path(), allowance)?;
     let mut found = BTreeSet::new();
     for entry in &listing.entries {

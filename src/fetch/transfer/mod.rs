@@ -71,7 +71,6 @@ struct Download {
 }
 
 /// The reading end of one download.
-#[derive(Clone)]
 pub(super) struct Arriving {
     transfers: Arc<Transfers>,
     download: Arc<Download>,

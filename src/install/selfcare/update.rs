@@ -127,11 +127,7 @@ fn download(fetcher: &Fetcher, location: Location) -> Result<Vec<u8>> {
 }
 
 fn unpack_programs(archive: &[u8], folder: &Path) -> Result<()> {
-    let allowance = Allowance {
-        packed_size: Some(archive.len() as u64),
-        thread_memory: 0,
-        has_spare_core: &false.into(),
-    };
+    let allowance = Allowance { packed_size: Some(archive.len() as u64), thread_memory: 0 };
     let listing = unpack::unpack(Cursor::new(archive), folder, allowance)?;
     for name in PROGRAMS.map(|name| Platform::host().program(name)) {
         let blob = listing.entries.iter().find_map(|entry| match entry.content {
