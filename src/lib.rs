@@ -7,7 +7,7 @@
 pub mod catalog;
 pub mod cli;
 pub mod diagnose;
-pub mod env;
+pub mod environment;
 pub mod fetch;
 pub mod files;
 pub mod home;
@@ -19,5 +19,6 @@ pub mod prefix;
 pub mod project;
 mod resources;
 pub mod select;
+pub mod self_update;
 pub mod store;
 pub mod unpack;

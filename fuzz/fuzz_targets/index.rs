@@ -1,6 +1,6 @@
 #![no_main]
 
-use cudaup::catalog::{Manifest, Offer, Wanted, nvidia_index};
+use cudaup::catalog::{Available, InstallSpec, Manifest, nvidia_index};
 use cudaup::model::{Profile, Version};
 
 libfuzzer_sys::fuzz_target!(|json: &[u8]| {
@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     let Ok(manifest) = nvidia_index::import_release(json, &release) else { return };
     assert_eq!(toml::from_str::<Manifest>(&manifest.to_toml().unwrap()).unwrap(), manifest);
     for (platform, artifacts) in manifest.artifacts {
-        let wanted = Wanted { profile: Some(Profile::Complete), ..Wanted::default() };
-        Offer::new(release.clone(), platform, artifacts).plan(None, &wanted).unwrap();
+        let wanted = InstallSpec { profile: Some(Profile::Complete), ..InstallSpec::default() };
+        Available::new(release.clone(), platform, artifacts).plan(None, &wanted).unwrap();
     }
 });

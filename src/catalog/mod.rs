@@ -1,9 +1,9 @@
 //! What can be installed: built-in manifests, learned indexes, and the plan made from them.
 
-pub mod learn;
+mod available;
+pub mod indexes;
 pub mod manifest;
 pub mod nvidia_index;
-mod offer;
 mod plan;
 
 use std::collections::BTreeSet;
@@ -12,9 +12,9 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 
+pub use self::available::Available;
 pub use self::manifest::{AddonManifest, Build, Manifest};
-pub use self::offer::Offer;
-pub use self::plan::{Plan, Wanted};
+pub use self::plan::{InstallSpec, Plan};
 use crate::files;
 use crate::home::Home;
 use crate::model::text::listed;
@@ -31,7 +31,7 @@ pub const CUDA: &str = "cuda";
 pub struct Catalog {
     folders: Vec<PathBuf>,
     /// The index of a release that a dry run has looked up.
-    unkept: OnceLock<learn::Index>,
+    unkept: OnceLock<indexes::Index>,
 }
 
 impl Catalog {
@@ -44,7 +44,7 @@ impl Catalog {
     }
 
     /// Knows a release for as long as this value lives.
-    pub fn add_for_now(&self, index: learn::Index) {
+    pub fn add_for_now(&self, index: indexes::Index) {
         self.unkept.get_or_init(|| index);
     }
 
@@ -97,7 +97,7 @@ impl Catalog {
         request: &Request,
         platform: &Platform,
         source: Option<Source>,
-    ) -> Result<Offer> {
+    ) -> Result<Available> {
         let releases = self.releases()?;
         let mut platforms = BTreeSet::new();
         for release in releases.iter().rev().filter(|release| request.matches(release)) {
@@ -108,7 +108,7 @@ impl Catalog {
                 .iter()
                 .any(|artifact| source.is_none_or(|source| source == artifact.source))
             {
-                return Ok(Offer::new(release.clone(), platform.clone(), artifacts));
+                return Ok(Available::new(release.clone(), platform.clone(), artifacts));
             }
         }
         Err(match source {

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
 
-use super::{Build, Offer};
+use super::{Available, Build};
 use crate::home::Receipt;
-use crate::home::receipt::Pick;
+use crate::home::receipt::SelectedArtifact;
 use crate::model::compatibility::addon_runs_on;
 use crate::model::text::listed;
-use crate::model::{Component, Hint, Part, Profile, Source, Wish};
+use crate::model::{Component, ComponentSpec, Hint, Part, Profile, Source};
 
 #[derive(Clone, Debug, Default)]
-pub struct Wanted {
+pub struct InstallSpec {
     pub profile: Option<Profile>,
-    pub wishes: Vec<Wish>,
+    pub components: Vec<ComponentSpec>,
     /// Forces one source for the toolkit. Add-ons come from there if it has them.
     pub source: Option<Source>,
     /// The architecture of the oldest GPU that add-ons have to run on.
@@ -28,32 +28,32 @@ pub struct Plan {
     pub left_out: BTreeSet<Component>,
 }
 
-impl Offer {
+impl Available {
     /// Adds what is `wanted` to what is `installed`.
-    pub fn plan(&self, installed: Option<&Receipt>, wanted: &Wanted) -> Result<Plan> {
+    pub fn plan(&self, installed: Option<&Receipt>, wanted: &InstallSpec) -> Result<Plan> {
         let mut receipt = installed
             .cloned()
             .unwrap_or_else(|| Receipt::empty(self.release.clone(), self.platform.clone()));
         let offered = self.components();
         let mut required = BTreeSet::new();
-        for wish in &wanted.wishes {
-            if wish.component.is_addon() {
-                self.pick_addon(&mut receipt, wish, wanted)?;
+        for spec in &wanted.components {
+            if spec.component.is_addon() {
+                self.pick_addon(&mut receipt, spec, wanted)?;
                 required.extend(
-                    wish.component.needs().into_iter().filter(|needed| offered.contains(needed)),
+                    spec.component.needs().into_iter().filter(|needed| offered.contains(needed)),
                 );
             } else {
-                let parts: Vec<_> = wish
+                let parts: Vec<_> = spec
                     .component
                     .usual_parts()
                     .into_iter()
                     .filter(|part| offered.contains(part) || receipt.has(part))
                     .collect();
                 if parts.is_empty()
-                    || (wish.component.part() == Part::Whole
-                        && parts.len() < wish.component.usual_parts().len())
+                    || (spec.component.part() == Part::Whole
+                        && parts.len() < spec.component.usual_parts().len())
                 {
-                    return Err(self.no_such_component(&wish.component, &offered));
+                    return Err(self.no_such_component(&spec.component, &offered));
                 }
                 required.extend(parts);
             }
@@ -145,7 +145,7 @@ impl Offer {
             match receipt.picks.iter_mut().find(|pick| pick.artifact.checksum == artifact.checksum)
             {
                 Some(pick) => drop(pick.components.insert(component.clone())),
-                None => receipt.picks.push(Pick {
+                None => receipt.picks.push(SelectedArtifact {
                     artifact: artifact.clone(),
                     components: [component.clone()].into(),
                 }),
@@ -153,11 +153,16 @@ impl Offer {
         }
     }
 
-    fn pick_addon(&self, receipt: &mut Receipt, wish: &Wish, wanted: &Wanted) -> Result<()> {
-        if receipt.grants(wish) {
+    fn pick_addon(
+        &self,
+        receipt: &mut Receipt,
+        spec: &ComponentSpec,
+        wanted: &InstallSpec,
+    ) -> Result<()> {
+        if receipt.satisfies(spec) {
             return Ok(());
         }
-        let name = wish.component.family();
+        let name = spec.component.family();
         let source = |build: &Build| build.artifacts.first().map(|artifact| artifact.source);
         let runs = |build: &Build| {
             wanted.oldest_gpu.is_none_or(|sm| addon_runs_on(name, &build.version, sm))
@@ -165,7 +170,7 @@ impl Offer {
         let build = self
             .fitting_builds(name)
             .filter(|build| {
-                wish.version.as_ref().is_none_or(|version| version.covers(&build.version))
+                spec.version.as_ref().is_none_or(|version| version.covers(&build.version))
             })
             // The same version has a fourth number on one source and none on the other.
             .max_by_key(|&build| {
@@ -179,12 +184,12 @@ impl Offer {
                     &build.cuda,
                 )
             })
-            .ok_or_else(|| self.no_such_build(wish))?;
-        receipt.remove(|component| *component == wish.component);
+            .ok_or_else(|| self.no_such_build(spec))?;
+        receipt.remove(|component| *component == spec.component);
         receipt.addons.insert(name.into(), build.version.clone());
-        receipt.picks.extend(build.artifacts.iter().map(|artifact| Pick {
+        receipt.picks.extend(build.artifacts.iter().map(|artifact| SelectedArtifact {
             artifact: artifact.clone(),
-            components: [wish.component.clone()].into(),
+            components: [spec.component.clone()].into(),
         }));
         Ok(())
     }

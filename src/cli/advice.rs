@@ -2,11 +2,11 @@
 
 use super::output::say;
 use crate::diagnose::{auto, shell};
-use crate::env::CUDA_COMPILER;
+use crate::environment::CUDA_COMPILER;
 use crate::home::{Home, Settings, Toolkit, programs, variables};
-use crate::install::selfcare;
 use crate::model::Version;
 use crate::select::Selection;
+use crate::self_update;
 
 /// Says so if this machine's driver or GPU cannot run what `release` builds.
 pub fn warn_if_machine_cannot_run(release: &Version) {
@@ -48,7 +48,7 @@ pub fn say_if_shims_are_off_path(home: &Home) -> bool {
     } else if cfg!(windows) {
         format!("put {text} on PATH, so that `nvcc` is cudaup's")
     } else {
-        let lead = if selfcare::has_changed_profiles(home) {
+        let lead = if self_update::has_changed_profiles(home) {
             "open a new shell, or put the shims on PATH in this one"
         } else {
             "put the shims on PATH, here and in your shell's profile"

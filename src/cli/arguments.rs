@@ -8,10 +8,10 @@ use anyhow::Result;
 
 use super::Context;
 use super::output::say;
-use crate::catalog::Wanted;
-use crate::diagnose::{Site, auto};
+use crate::catalog::InstallSpec;
+use crate::diagnose::{Workspace, auto};
 use crate::files;
-use crate::model::{Checksum, Profile, Request, Source, Wish, hint};
+use crate::model::{Checksum, ComponentSpec, Profile, Request, Source, hint};
 
 /// Parses an argument so that clap's message includes the next step.
 pub fn with_hint<T: FromStr<Err = anyhow::Error>>(text: &str) -> Result<T, String> {
@@ -43,7 +43,7 @@ impl RequestOrAuto {
         match self {
             Self::Request(request) => Ok(request.clone()),
             Self::Auto => {
-                let (series, reason) = auto::choose(&Site::here(&context.home)?)?;
+                let (series, reason) = auto::choose(&Workspace::here(&context.home)?)?;
                 say(format_args!("Chose CUDA {series}: {reason}"));
                 Ok(Request::Release(series))
             }
@@ -74,26 +74,26 @@ impl clap::builder::TypedValueParser for LocalPath {
 
 // What a toolkit should hold.
 #[derive(clap::Args)]
-pub struct Choice {
+pub struct InstallArgs {
     /// Which components to take; a new toolkit gets `default`, and an installed one keeps what it has
     #[arg(long, ignore_case = true)]
     profile: Option<Profile>,
     /// A further component or add-on, such as cusparse, cudnn or cudnn@8.9; may be repeated
     #[arg(short, long = "component", value_name = "COMPONENT", value_delimiter = ',')]
-    #[arg(value_parser = with_hint::<Wish>)]
-    components: Vec<Wish>,
+    #[arg(value_parser = with_hint::<ComponentSpec>)]
+    components: Vec<ComponentSpec>,
     /// Take the toolkit from this source only
     #[arg(long)]
     source: Option<Source>,
 }
 
-impl Choice {
-    pub fn wanted(&self) -> Wanted {
-        Wanted {
+impl InstallArgs {
+    pub fn wanted(&self) -> InstallSpec {
+        InstallSpec {
             profile: self.profile,
-            wishes: self.components.clone(),
+            components: self.components.clone(),
             source: self.source,
-            ..Wanted::default()
+            ..InstallSpec::default()
         }
     }
 }

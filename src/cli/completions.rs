@@ -53,8 +53,8 @@ fn with_candidates(command: Command) -> Command {
             ("pin" | "default", "request") => |it| Ok([selectable(it)?, releases(it)?].concat()),
             (_, "request") => selectable,
             (_, "toolkit" | "toolkits") => nameable,
-            ("remove", "wishes") => installed_components,
-            (_, "wishes" | "components") => |_| Ok(components()),
+            ("remove", "components") => installed_components,
+            (_, "components") => |_| Ok(components()),
             _ => return argument,
         };
         argument.add(ArgValueCandidates::new(move || {

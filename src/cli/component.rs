@@ -8,7 +8,7 @@ use super::toolkit_name::ToolkitName;
 use super::{Context, outcome};
 use crate::home::Toolkit;
 use crate::install::managed_receipt;
-use crate::model::{Component, Family, Hint, Part, Wish};
+use crate::model::{Component, ComponentSpec, Family, Hint, Part};
 use crate::select;
 
 /// List, add or remove the components of the selected toolkit
@@ -36,8 +36,8 @@ enum Action {
     Add {
         /// cusparse, cusparse-headers, cusparse-static, cudnn, cudnn@8.9, ...
         #[arg(required = true, value_name = "COMPONENT", value_delimiter = ',')]
-        #[arg(value_parser = with_hint::<Wish>)]
-        wishes: Vec<Wish>,
+        #[arg(value_parser = with_hint::<ComponentSpec>)]
+        components: Vec<ComponentSpec>,
         #[command(flatten)]
         files: Files,
         /// Open no connection
@@ -48,8 +48,8 @@ enum Action {
     Remove {
         /// A library's name removes all its parts
         #[arg(required = true, value_name = "COMPONENT", value_delimiter = ',')]
-        #[arg(value_parser = with_hint::<Wish>)]
-        wishes: Vec<Wish>,
+        #[arg(value_parser = with_hint::<ComponentSpec>)]
+        components: Vec<ComponentSpec>,
     },
 }
 
@@ -58,21 +58,23 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         Action::List { installed, json } => {
             list(context, &toolkit(context, args, &[])?, *installed, *json)
         }
-        Action::Add { wishes, files, offline } => {
-            let toolkit = toolkit(context, args, wishes)?;
+        Action::Add { components, files, offline } => {
+            let toolkit = toolkit(context, args, components)?;
             let installer = context.installer(*offline)?;
-            let mut job = installer.job_for(&toolkit, wishes.clone())?;
-            let addon = wishes.iter().find(|wish| wish.component.is_addon());
+            let mut job = installer.job_for(&toolkit, components.clone())?;
+            let addon = components.iter().find(|spec| spec.component.is_addon());
             installer.give_files(&mut job, &files.from, files.sha256.as_ref(), addon)?;
             outcome::announce(&installer.install(job)?);
             Ok(())
         }
-        Action::Remove { wishes } => remove(context, &toolkit(context, args, wishes)?, wishes),
+        Action::Remove { components } => {
+            remove(context, &toolkit(context, args, components)?, components)
+        }
     }
 }
 
 /// The toolkit to act on, provided that `changes` may be added to it or removed.
-fn toolkit(context: &Context, args: &Args, changes: &[Wish]) -> Result<Toolkit> {
+fn toolkit(context: &Context, args: &Args, changes: &[ComponentSpec]) -> Result<Toolkit> {
     match &args.toolkit {
         // Only its project knows what the pin and lock fix.
         Some(name @ ToolkitName::Variant(_)) if !changes.is_empty() => {
@@ -89,13 +91,15 @@ fn toolkit(context: &Context, args: &Args, changes: &[Wish]) -> Result<Toolkit> 
     }
 }
 
-fn remove(context: &Context, toolkit: &Toolkit, wishes: &[Wish]) -> Result<()> {
+fn remove(context: &Context, toolkit: &Toolkit, components: &[ComponentSpec]) -> Result<()> {
     let (receipt, name) = (managed_receipt(toolkit)?, toolkit.name());
-    if let Some(wish) = wishes.iter().find(|wish| wish.version.is_some() && !receipt.grants(wish)) {
-        return Err(anyhow!("CUDA {name} does not have {wish} installed")
+    if let Some(spec) =
+        components.iter().find(|spec| spec.version.is_some() && !receipt.satisfies(spec))
+    {
+        return Err(anyhow!("CUDA {name} does not have {spec} installed")
             .hint("`cudaup component list --installed` shows what it has"));
     }
-    let unwanted: Vec<_> = wishes.iter().map(|wish| wish.component.clone()).collect();
+    let unwanted: Vec<_> = components.iter().map(|spec| spec.component.clone()).collect();
     let removed = context.installer(false)?.remove_components(toolkit, &unwanted)?;
     say(format_args!("Removed {} from CUDA {name}", outcome::summarised(&removed)));
     Ok(())
@@ -103,7 +107,7 @@ fn remove(context: &Context, toolkit: &Toolkit, wishes: &[Wish]) -> Result<()> {
 
 fn list(context: &Context, toolkit: &Toolkit, only_installed: bool, as_json: bool) -> Result<()> {
     let receipt = managed_receipt(toolkit)?;
-    let has = |component: &Component| receipt.grants(&component.clone().into());
+    let has = |component: &Component| receipt.satisfies(&component.clone().into());
     let mut components = local_installer(&context.home)?.possible_components(toolkit)?;
     components.retain(|component| !only_installed || has(component));
 

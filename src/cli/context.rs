@@ -27,7 +27,7 @@ impl Context {
     }
 
     /// After an upgrade by cargo or pip, renews the launchers along with the shims.
-    pub fn caught_up(self) -> Self {
+    pub fn refreshed(self) -> Self {
         if shims::are_of_another_build(&self.home) {
             // The command itself may need no write access, so a failure here must not stop it.
             let _ = local_installer(&self.home).and_then(|installer| installer.refresh_programs());

@@ -9,8 +9,8 @@ use anyhow::{Context as _, Result};
 use clap::Parser;
 
 use super::{Context, exit_with, logger, output};
-use crate::env::shell::Shell;
-use crate::env::{Changes, caches, github, hook};
+use crate::environment::shell::Shell;
+use crate::environment::{Changes, caches, github, hook};
 use crate::home::{Toolkit, variables};
 use crate::launch;
 use crate::model::{Hint, Request, hint};

@@ -3,7 +3,7 @@ use anyhow::{Context as _, Result};
 use super::arguments::with_hint;
 use super::output::{self, note, say};
 use super::{Context, advice, outcome};
-use crate::catalog::Wanted;
+use crate::catalog::InstallSpec;
 use crate::home::Settings;
 use crate::home::settings::Setting;
 use crate::install::shims;
@@ -39,7 +39,7 @@ fn set(context: &Context, request: &Request) -> Result<()> {
     let home = &context.home;
     if request.is_a_release() && home.find(request, None)?.is_none() {
         let installer = context.installer(false)?;
-        let job = installer.job_for_request(request, &Platform::host(), Wanted::default())?;
+        let job = installer.job_for_request(request, &Platform::host(), InstallSpec::default())?;
         let outcome = installer.install(job).inspect(outcome::announce)?;
         advice::warn_if_machine_cannot_run(&outcome.receipt.release);
     }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{explain, output};
-use crate::diagnose::{Site, doctor};
+use crate::diagnose::{Workspace, doctor};
 use crate::home::Home;
 
 /// Check whether a CUDA build will work here: toolkit, PATH, compiler, driver and project
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let report = doctor::examine(&Site::here(&Home::locate()?)?, !args.no_compile);
+    let report = doctor::examine(&Workspace::here(&Home::locate()?)?, !args.no_compile);
     if args.json {
         let mut facts: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (label, value) in &report.facts {

@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, anyhow};
 use serde_json::json;
 
 use super::output;
-use crate::diagnose::{Finding, Severity, Site, explain};
+use crate::diagnose::{Finding, Severity, Workspace, explain};
 use crate::home::Home;
 use crate::model::Hint;
 use crate::model::text::sanitized;
@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Result<()> {
         _ => explain::read(std::io::stdin().lock()),
     };
     let reading = reading.context("cannot read the log").hint(USAGE)?;
-    let findings = reading.findings(&Site::here(&Home::locate()?)?);
+    let findings = reading.findings(&Workspace::here(&Home::locate()?)?);
     if args.json {
         return output::json(&json!({ "findings": findings }));
     }

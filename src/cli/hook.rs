@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::output;
-use crate::env::hook;
-use crate::env::shell::Shell;
+use crate::environment::hook;
+use crate::environment::shell::Shell;
 use crate::home::programs;
 
 /// Print shell code that switches toolkits as you change folders

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 
 use super::Context;
 use super::output::{note, say};
-use crate::env::ide::{Setup, presets, props};
+use crate::environment::ide::{Setup, presets, props};
 use crate::model::Hint;
 use crate::select;
 

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use super::arguments::{Choice, Files, LocalPath, RequestOrAuto, with_hint};
+use super::arguments::{Files, InstallArgs, LocalPath, RequestOrAuto, with_hint};
 use super::context::current_project;
 use super::output::{self, counted, note, say};
 use super::{Context, advice, outcome};
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(value_parser = with_hint::<RequestOrAuto>)]
     request: Option<RequestOrAuto>,
     #[command(flatten)]
-    choice: Choice,
+    contents: InstallArgs,
     #[command(flatten)]
     files: Files,
     /// Write a self-contained toolkit to this folder instead of cudaup's home
@@ -60,7 +60,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     installer.is_dry_run = args.dry_run;
     let platform = args.platform.clone().unwrap_or_else(Platform::host);
     let (mut job, project) = if let Some(request) = &args.request {
-        let (request, wanted) = (request.resolve(context)?, args.choice.wanted());
+        let (request, wanted) = (request.resolve(context)?, args.contents.wanted());
         let job = match args.files.sha256 {
             Some(_) => installer.job_for_vouched_file(&request, &platform, wanted)?,
             None => installer.job_for_request(&request, &platform, wanted)?,
@@ -110,7 +110,7 @@ fn job_for_project(
         return Err(anyhow!("--locked needs {}, which does not exist", missing.display())
             .hint("run `cudaup lock`, and commit the file"));
     }
-    let (further, stands_alone) = (args.choice.wanted(), args.into.is_some());
+    let (further, stands_alone) = (args.contents.wanted(), args.into.is_some());
     installer.job_for_project(project, lockfile.as_ref(), platform, further, stands_alone)
 }
 
@@ -142,14 +142,14 @@ fn install_in_home(
 /// For a pin of `system` or of a linked toolkit, in which cudaup installs nothing.
 fn check_unmanaged(context: &Context, project: Project, args: &Args) -> Result<()> {
     let selects = format!("{} selects `{}`", project.pin_file().display(), project.pin.request);
-    let further = args.choice.wanted();
-    let asks_for_more = further.profile.is_some() || !further.wishes.is_empty();
+    let further = args.contents.wanted();
+    let asks_for_more = further.profile.is_some() || !further.components.is_empty();
     if args.into.is_some() || args.locked || args.json || !args.files.from.is_empty() {
         return Err(anyhow!("{selects}, which cudaup does not install")
             .hint("name a release, as in `cudaup install 12.9`, or pin one"));
     }
     let has_contents =
-        asks_for_more || project.pin.profile.is_some() || !project.pin.wishes.is_empty();
+        asks_for_more || project.pin.profile.is_some() || !project.pin.components.is_empty();
     Selection::plain(project.pin.request.clone(), Origin::Pin(project)).toolkit(&context.home)?;
     say(format_args!("{selects}; there is nothing to install"));
     if has_contents {

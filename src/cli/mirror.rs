@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 
 use super::Context;
-use super::arguments::{Choice, LocalPath, with_hint};
+use super::arguments::{InstallArgs, LocalPath, with_hint};
 use super::context::current_project;
 use super::output::{counted, say};
 use crate::model::{Hint, Platform, Request};
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(value_name = "REQUEST", value_parser = with_hint::<Request>)]
     requests: Vec<Request>,
     #[command(flatten)]
-    choice: Choice,
+    contents: InstallArgs,
     /// linux-x86_64, linux-sbsa or windows-x86_64; may be repeated [default: this machine's]
     #[arg(long = "platform", value_name = "PLATFORM", value_delimiter = ',')]
     platforms: Vec<Platform>,
@@ -47,7 +47,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         if args.requests.is_empty() {
             let project =
                 current_project(&context.home, "name a release, as in `cudaup mirror DIR 12.9`")?;
-            let (lockfile, further) = (project.current_lockfile()?, args.choice.wanted());
+            let (lockfile, further) = (project.current_lockfile()?, args.contents.wanted());
             jobs.push(installer.job_for_project(
                 &project,
                 lockfile.as_ref(),
@@ -57,8 +57,8 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             )?);
         }
         for request in &args.requests {
-            let mut wanted = args.choice.wanted();
-            wanted.wishes.retain(|wish| wish.applies_to(platform));
+            let mut wanted = args.contents.wanted();
+            wanted.components.retain(|spec| spec.applies_to(platform));
             jobs.push(installer.job_for_request(request, platform, wanted)?);
         }
     }

@@ -30,7 +30,7 @@ mod pin;
 mod prefix;
 mod prune;
 mod run;
-mod selfcare;
+mod self_update;
 mod show;
 mod uninstall;
 mod update;
@@ -89,7 +89,7 @@ enum Command {
     Config(config::Args),
     Completions(completions::Args),
     #[command(name = "self")]
-    Selfcare(selfcare::Args),
+    SelfUpdate(self_update::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -125,17 +125,17 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Hook(args) => hook::run(&args),
         Command::Ide(args) => ide::run(&context()?, &args),
         Command::Install(args) if args.dry_run => install::run(&context()?, &args),
-        Command::Install(args) => install::run(&context()?.caught_up(), &args),
+        Command::Install(args) => install::run(&context()?.refreshed(), &args),
         Command::Uninstall(args) => uninstall::run(&context()?, &args),
         Command::List(args) => list::run(&context()?, &args),
-        Command::Default(args) => default::run(&context()?.caught_up(), &args),
+        Command::Default(args) => default::run(&context()?.refreshed(), &args),
         Command::Pin(args) => pin::run(&context()?, &args),
         Command::Show(args) => show::run(&context()?, &args),
         Command::Which(args) => which::run(&context()?, &args),
         Command::Prefix(args) => prefix::run(&context()?, &args),
         Command::Run(args) => return run::run(&context()?, &args),
         Command::Component(args) => component::run(&context()?, &args),
-        Command::Link(args) => link::run(&context()?.caught_up(), &args),
+        Command::Link(args) => link::run(&context()?.refreshed(), &args),
         Command::Update(args) => update::run(&context()?, &args),
         Command::Lock(args) => lock::run(&context()?, &args),
         Command::Mirror(args) => mirror::run(&context()?, &args),
@@ -143,7 +143,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Prune(args) => prune::run(&context()?, &args),
         Command::Config(args) => config::run(&Context::load_known()?, &args),
         Command::Completions(args) => completions::run(&args),
-        Command::Selfcare(args) => selfcare::run(&args),
+        Command::SelfUpdate(args) => self_update::run(&args),
     }
     .map(|()| ExitCode::SUCCESS)
 }

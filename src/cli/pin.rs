@@ -62,11 +62,11 @@ fn checked(context: &Context, request: Request, exact: bool) -> Result<Request> 
     let release = match context.home.find(&request, None)? {
         Some(toolkit) => toolkit.id.release,
         None if exact => {
-            context.installer(false)?.offer(&request, &Platform::host(), None)?.release
+            context.installer(false)?.available(&request, &Platform::host(), None)?.release
         }
         None => {
             let catalog = Catalog::of(&context.home);
-            let index = catalog::learn::if_unknown(
+            let index = catalog::indexes::if_unknown(
                 &catalog,
                 context.installer(false)?.fetcher(),
                 &request,

@@ -23,18 +23,18 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let pruning = local_installer(&context.home)?.prune(&context.settings, args.dry_run)?;
     let bytes: u64 = pruning.unused.iter().map(|unused| unused.bytes).sum();
     let (mut entries, mut rows) = (Vec::new(), Vec::new());
-    for (toolkit, askers) in &pruning.toolkits {
+    for (toolkit, wanted_by) in &pruning.toolkits {
         let size = toolkit
             .receipt()
             .ok()
             .flatten()
             .and_then(|receipt| Prefix::at(&toolkit.prefix).file_list(&receipt).ok())
             .map_or(0, |list| list.size());
-        entries.push(json!({ "name": toolkit.name(), "size": size, "wanted-by": askers }));
-        let wanted = if askers.is_empty() {
+        entries.push(json!({ "name": toolkit.name(), "size": size, "wanted-by": wanted_by }));
+        let wanted = if wanted_by.is_empty() {
             format!("no known pin asks for it: `cudaup uninstall {}`", toolkit.name())
         } else {
-            listed(askers)
+            listed(wanted_by)
         };
         rows.push([toolkit.name(), DecimalBytes(size).to_string(), wanted]);
     }

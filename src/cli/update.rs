@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::Context;
 use super::output::{self, note, say};
-use crate::catalog::learn;
+use crate::catalog::indexes;
 
 /// Learn newer releases from NVIDIA; installed toolkits stay as they are
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let update = learn::update(&context.home, context.installer(false)?.fetcher())?;
+    let update = indexes::update(&context.home, context.installer(false)?.fetcher())?;
     for error in &update.skipped {
         note(format_args!("skipped: {error:#}"));
     }

@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use super::diagnosis::{Diagnosis, Remedy};
+use super::diagnosis::{CureKind, Diagnosis};
 use super::finding::described;
-use super::provide::Need;
-use super::{Finding, Site, shell};
+use super::provide::Requirement;
+use super::{Finding, Workspace, shell};
 use crate::files;
 use crate::home::variables;
 use crate::host::toolkits::holds_stubs;
 use crate::host::{compiler, gpu};
 use crate::model::compatibility::{Series, releases_for_architecture};
 use crate::model::text::listed;
-use crate::model::{Component, Version, VersionRange, Wish};
+use crate::model::{Component, ComponentSpec, Version, VersionRange};
 
-impl Site<'_> {
+impl Workspace<'_> {
     /// `used` is the release that the log names.
     pub(super) fn cure(
         &self,
@@ -22,47 +22,51 @@ impl Site<'_> {
         evidence: &str,
         used: Option<&Version>,
     ) -> Finding {
-        let Diagnosis { cause, summary, remedy, cuda, wishes, include, advice } = diagnosis;
+        let Diagnosis { cause, summary, cure, cuda, components, include, advice } = diagnosis;
         let finding = Finding { advice, ..Finding::new(cause, summary, evidence) };
-        let wishes = wishes.into_iter().map(|wish| self.obtainable(wish)).collect();
-        let mut need = Need { cuda, wishes, is_cudaups: false, familiar: used };
+        let components = components.into_iter().map(|spec| self.obtainable(spec)).collect();
+        let mut requirement = Requirement { cuda, components, is_cudaups: false, familiar: used };
         let (mut before, mut after) = (Vec::new(), Vec::new());
-        match remedy {
-            Remedy::Nothing => return finding,
-            Remedy::NoDriver => return finding.advising(gpu::HOW_TO_GET_A_DRIVER),
-            Remedy::LibraryPath if cfg!(windows) => {}
-            Remedy::LibraryPath => {
+        match cure {
+            CureKind::Nothing => return finding,
+            CureKind::NoDriver => return finding.advising(gpu::HOW_TO_GET_A_DRIVER),
+            CureKind::LibraryPath if cfg!(windows) => {}
+            CureKind::LibraryPath => {
                 return finding
                     .fixed_by(shell::remove_entries(shell::LOADER_PATH, holds_cuda_libraries));
             }
-            Remedy::Toolkit => {}
-            Remedy::Variables => {
+            CureKind::Toolkit => {}
+            CureKind::Variables => {
                 before.extend(dangling_compiler_variables().map(shell::unset));
                 after.push(shell::set("CUDA_HOME", "$(cudaup prefix)"));
             }
-            Remedy::Xla => {
+            CureKind::Xla => {
                 after.push(shell::append(
                     "XLA_FLAGS",
                     ' ',
                     "--xla_gpu_cuda_data_dir=$(cudaup prefix)",
                 ));
             }
-            Remedy::Triton => {
+            CureKind::Triton => {
                 after.push(shell::set("TRITON_PTXAS_PATH", "$(cudaup prefix)/bin/ptxas"));
             }
-            Remedy::Compiler => {
+            CureKind::Compiler => {
                 let is_set = |name: &&str| variables::get(name).is_some();
                 before.extend(compiler::VARIABLES.into_iter().filter(is_set).map(shell::unset));
                 let has_one = |toolkit| compiler::for_toolkit(self.home, toolkit).is_ok();
                 if !cfg!(windows) && !self.toolkit.as_ref().is_some_and(has_one) {
-                    need.wishes.push(Component::whole("gcc").into());
+                    requirement.components.push(Component::whole("gcc").into());
                 }
             }
-            Remedy::AmendedHeaders => need.is_cudaups = true,
-            Remedy::Newer | Remedy::Older | Remedy::Msvc | Remedy::Gpu | Remedy::Driver => {
-                if need.cuda == VersionRange::default() {
-                    let Some(cuda) = self.releases_that_cure(remedy, used) else { return finding };
-                    need.cuda = cuda;
+            CureKind::AmendedHeaders => requirement.is_cudaups = true,
+            CureKind::Newer
+            | CureKind::Older
+            | CureKind::Msvc
+            | CureKind::Gpu
+            | CureKind::Driver => {
+                if requirement.cuda == VersionRange::default() {
+                    let Some(cuda) = self.releases_that_cure(cure, used) else { return finding };
+                    requirement.cuda = cuda;
                 }
             }
         }
@@ -74,9 +78,9 @@ impl Site<'_> {
                 &format!("$(cudaup prefix)/include/{folder}"),
             ));
         }
-        let Some(provide) = self.provide(&need) else {
-            let wanted = std::iter::once(described(&need.cuda))
-                .chain(need.wishes.iter().map(Wish::to_string));
+        let Some(provide) = self.provide(&requirement) else {
+            let wanted = std::iter::once(described(&requirement.cuda))
+                .chain(requirement.components.iter().map(ComponentSpec::to_string));
             let advice = format!("No known release for this platform fits: {}.", listed(wanted));
             return finding.fixed_by(["cudaup update".into()]).advising(advice);
         };
@@ -88,27 +92,27 @@ impl Site<'_> {
     }
 
     /// For a message that names no release. `None` if nothing here tells which would do.
-    fn releases_that_cure(&self, remedy: Remedy, used: Option<&Version>) -> Option<VersionRange> {
+    fn releases_that_cure(&self, cure: CureKind, used: Option<&Version>) -> Option<VersionRange> {
         let used = used.or(self.release()).map(Series::of);
         let since =
             |series: &Series| VersionRange { since: Some(series.cuda.clone()), until: None };
         let until = |cuda: Version| VersionRange { since: None, until: Some(cuda) };
         let mut all = Series::all().iter();
-        match remedy {
-            Remedy::Newer => Some(
+        match cure {
+            CureKind::Newer => Some(
                 used.and_then(|used| all.find(|it| it.cuda > used.cuda))
                     .map(since)
                     .unwrap_or_default(),
             ),
-            Remedy::Older => {
+            CureKind::Older => {
                 let used = used.or(Series::all().last())?;
                 all.rfind(|it| it.cuda.major() < used.cuda.major()).map(|it| until(it.cuda.clone()))
             }
             // Most such reports are of Visual Studio 2022 from 17.10 on.
-            Remedy::Msvc => {
+            CureKind::Msvc => {
                 all.find(|it| it.msvc[1] > used.map_or(0, |used| used.msvc[1]).max(1939)).map(since)
             }
-            Remedy::Gpu => {
+            CureKind::Gpu => {
                 releases_for_architecture(self.driver().gpus().first()?.architecture).cloned()
             }
             _ => self.driver().newest_release().map(until),

@@ -3,15 +3,15 @@
 use serde::Deserialize;
 
 use super::Cause;
-use crate::model::{VersionRange, Wish};
+use crate::model::{ComponentSpec, VersionRange};
 
 /// A cause, and what its cure has to provide.
 pub(super) struct Diagnosis {
     pub cause: Cause,
     pub summary: String,
-    pub remedy: Remedy,
+    pub cure: CureKind,
     pub cuda: VersionRange,
-    pub wishes: Vec<Wish>,
+    pub components: Vec<ComponentSpec>,
     /// A folder below `include` that the compiler has to search.
     pub include: Option<String>,
     pub advice: Option<String>,
@@ -19,15 +19,15 @@ pub(super) struct Diagnosis {
 
 impl Diagnosis {
     pub fn new(cause: Cause, summary: String) -> Self {
-        let (remedy, cuda) = Default::default();
-        Self { cause, summary, remedy, cuda, wishes: Vec::new(), include: None, advice: None }
+        let (cure, cuda) = Default::default();
+        Self { cause, summary, cure, cuda, components: Vec::new(), include: None, advice: None }
     }
 }
 
 /// How a cause is cured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Remedy {
+pub(super) enum CureKind {
     /// Build in the environment of a fitting toolkit with the right components. Those down to `Driver` refine this.
     #[default]
     Toolkit,

@@ -1,7 +1,7 @@
 //! Why a build fails and which toolkit it needs: `explain`, `doctor` and `auto`.
 //!
 //! What is wrong is read from a log or from the machine. The cure is worked out apart from that,
-//! for the [`Site`]: this machine and this project.
+//! for the [`Workspace`]: this machine and this project.
 
 pub mod auto;
 mod cmake;
@@ -11,10 +11,10 @@ mod diagnosis;
 pub mod doctor;
 pub mod explain;
 mod finding;
-mod obstacle;
+mod incompatibility;
 mod provide;
 pub mod shell;
-mod site;
+mod workspace;
 
 pub use self::finding::{Cause, Finding, Severity};
-pub use self::site::Site;
+pub use self::workspace::Workspace;

@@ -2,39 +2,40 @@
 
 use std::path::Path;
 
-use super::{Site, cmake, damage, shell};
+use super::{Workspace, cmake, damage, shell};
 use crate::catalog::Catalog;
 use crate::files;
 use crate::home::{Toolkit, variables};
-use crate::model::{Component, Request, Version, VersionRange, Wish};
+use crate::model::{Component, ComponentSpec, Request, Version, VersionRange};
 use crate::project::PIN_FILE;
 use crate::select::Origin;
 
 /// What the selected toolkit has to be.
 #[derive(Default)]
-pub(super) struct Need<'a> {
+pub(super) struct Requirement<'a> {
     pub cuda: VersionRange,
-    pub wishes: Vec<Wish>,
+    pub components: Vec<ComponentSpec>,
     /// An adopted toolkit will not do.
     pub is_cudaups: bool,
     /// The release to stay with if there is a choice.
     pub familiar: Option<&'a Version>,
 }
 
-impl Site<'_> {
+impl Workspace<'_> {
     /// The commands after which the toolkit selected here meets `need`. `None` if no release does.
-    pub(super) fn provide(&self, need: &Need) -> Option<Vec<String>> {
-        let fits =
-            |release: &Version| need.cuda.contains(release) && self.can_have(release, &need.wishes);
+    pub(super) fn provide(&self, requirement: &Requirement) -> Option<Vec<String>> {
+        let fits = |release: &Version| {
+            requirement.cuda.contains(release) && self.can_have(release, &requirement.components)
+        };
         let mut commands = match (&self.toolkit, self.selected()) {
             (Some(toolkit), Some(selection))
-                if fits(toolkit.release()) && serves(toolkit, need) =>
+                if fits(toolkit.release()) && serves(toolkit, requirement) =>
             {
                 let mut commands =
                     Vec::from_iter(damage::of(toolkit).map(|_| toolkit.command_to_repair()));
                 commands
                     .extend(selection.toolkit(self.home).err().map(|_| "cudaup install".into()));
-                commands.extend(addition(&lacking(toolkit, &need.wishes)));
+                commands.extend(addition(&lacking(toolkit, &requirement.components)));
                 return Some(commands);
             }
             (None, Some(selection))
@@ -42,9 +43,9 @@ impl Site<'_> {
             {
                 vec![format!("cudaup {}", selection.install_arguments().join(" "))]
             }
-            _ => return self.switch(need),
+            _ => return self.switch(requirement),
         };
-        commands.extend(addition(&need.wishes));
+        commands.extend(addition(&requirement.components));
         Some(commands)
     }
 
@@ -53,9 +54,12 @@ impl Site<'_> {
         releases.into_iter().rfind(|release| request.matches(release))
     }
 
-    fn switch(&self, need: &Need) -> Option<Vec<String>> {
-        let release =
-            self.release_for(&need.cuda, &need.wishes, need.familiar.or(self.release()))?;
+    fn switch(&self, requirement: &Requirement) -> Option<Vec<String>> {
+        let release = self.release_for(
+            &requirement.cuda,
+            &requirement.components,
+            requirement.familiar.or(self.release()),
+        )?;
         let series = release.series();
         let origin = self.selected().map(|selection| &selection.origin);
         let caches = cmake::stale_caches(&self.folder, &release);
@@ -71,14 +75,16 @@ impl Site<'_> {
                 shell::in_folder(project, &pin)
             });
             commands.push("cudaup install".into());
-            commands.extend(addition(&need.wishes));
+            commands.extend(addition(&requirement.components));
             return Some(commands);
         }
         let installed = self.home.find(&Request::Release(series.clone()), None).ok().flatten();
-        let installed = installed.filter(|toolkit| need.cuda.contains(toolkit.release()));
-        let wishes = installed.as_ref().map_or(need.wishes.clone(), |it| lacking(it, &need.wishes));
-        if installed.is_none() || !wishes.is_empty() {
-            let options = wishes.iter().map(|wish| format!(" -c {wish}"));
+        let installed = installed.filter(|toolkit| requirement.cuda.contains(toolkit.release()));
+        let components = installed
+            .as_ref()
+            .map_or(requirement.components.clone(), |it| lacking(it, &requirement.components));
+        if installed.is_none() || !components.is_empty() {
+            let options = components.iter().map(|spec| format!(" -c {spec}"));
             commands.push(options.fold(format!("cudaup install {series}"), |line, it| line + &it));
         }
         commands.push(pin);
@@ -87,17 +93,18 @@ impl Site<'_> {
 }
 
 /// cudaup adds nothing to an adopted toolkit, which serves only if it has everything.
-fn serves(toolkit: &Toolkit, need: &Need) -> bool {
-    toolkit.link.is_none() || (!need.is_cudaups && lacking(toolkit, &need.wishes).is_empty())
+fn serves(toolkit: &Toolkit, requirement: &Requirement) -> bool {
+    toolkit.link.is_none()
+        || (!requirement.is_cudaups && lacking(toolkit, &requirement.components).is_empty())
 }
 
-fn lacking(toolkit: &Toolkit, wishes: &[Wish]) -> Vec<Wish> {
+fn lacking(toolkit: &Toolkit, components: &[ComponentSpec]) -> Vec<ComponentSpec> {
     let receipt = toolkit.receipt().ok().flatten();
-    let has = |wish: &Wish| match &receipt {
-        Some(receipt) => receipt.grants(wish),
-        None => wish.version.is_none() && has_files_of(&toolkit.prefix, &wish.component),
+    let has = |spec: &ComponentSpec| match &receipt {
+        Some(receipt) => receipt.satisfies(spec),
+        None => spec.version.is_none() && has_files_of(&toolkit.prefix, &spec.component),
     };
-    wishes.iter().filter(|wish| !has(wish)).cloned().collect()
+    components.iter().filter(|spec| !has(spec)).cloned().collect()
 }
 
 fn has_files_of(prefix: &Path, component: &Component) -> bool {
@@ -124,7 +131,7 @@ fn has_files_of(prefix: &Path, component: &Component) -> bool {
     component.usual_parts().iter().all(|part| owners.contains(part))
 }
 
-fn addition(wishes: &[Wish]) -> Option<String> {
-    let names: Vec<String> = wishes.iter().map(Wish::to_string).collect();
+fn addition(components: &[ComponentSpec]) -> Option<String> {
+    let names: Vec<String> = components.iter().map(ComponentSpec::to_string).collect();
     (!names.is_empty()).then(|| format!("cudaup component add {}", names.join(" ")))
 }

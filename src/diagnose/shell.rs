@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::env::shell::Shell;
+use crate::environment::shell::Shell;
 use crate::home::variables;
 
 pub(super) const LOADER_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };

@@ -1,14 +1,14 @@
 //! From an artifact to its bytes: mirrors, ranges, resuming and retries.
 //!
-//! Each artifact arrives as an [`Incoming`], which can be read and sought while the rest is still
-//! on its way. Nothing read from it may be published before [`Incoming::verify`] has passed.
+//! Each artifact arrives as an [`ArtifactReader`], which can be read and sought while the rest is still
+//! on its way. Nothing read from it may be published before [`ArtifactReader::verify`] has passed.
 
 mod address;
 mod fault;
 mod http;
-mod incoming;
+mod partial;
 mod pieces;
-mod spool;
+mod reader;
 mod transfer;
 
 use std::io::Read;
@@ -19,8 +19,8 @@ use std::sync::atomic::AtomicU64;
 use anyhow::{Result, ensure};
 
 pub use self::address::{Location, Mirrors, nvidia_address};
-pub use self::incoming::{Incoming, WrongChecksum, checksum_of_file};
-pub use self::spool::is_spool;
+pub use self::partial::is_partial_file;
+pub use self::reader::{ArtifactReader, WrongChecksum, checksum_of_file};
 use self::transfer::Transfers;
 use crate::files;
 use crate::home::Settings;
@@ -62,12 +62,12 @@ pub struct Fetcher {
 
 /// An artifact to fetch, and the file that the user gave for it, if any.
 #[derive(Clone, Copy)]
-pub struct Order<'a> {
+pub struct Download<'a> {
     pub artifact: &'a Artifact,
     pub given: Option<&'a Path>,
 }
 
-impl Order<'_> {
+impl Download<'_> {
     pub fn size(&self) -> Option<u64> {
         self.artifact.size.or_else(|| Some(self.given?.metadata().ok()?.len()))
     }
@@ -105,32 +105,38 @@ impl Fetcher {
         &self.mirrors
     }
 
-    /// Starts on `orders`, first things first. The caller holds each artifact's lock, as the
-    /// files in `spools` are resumed.
+    /// Starts on `downloads`, first things first. The caller holds each artifact's lock, as the
+    /// files in `partial_files` are resumed.
     pub fn start(
         &self,
-        orders: &[Order],
-        spools: &Path,
+        downloads: &[Download],
+        partial_files: &Path,
         progress: &Arc<Progress>,
-    ) -> Result<(Batch, Vec<Incoming>)> {
+    ) -> Result<(Batch, Vec<ArtifactReader>)> {
         let batch =
             Batch { transfers: Arc::new(Transfers::new(self.http.clone(), progress.clone())) };
         let mut incoming = Vec::new();
-        for &Order { artifact, given } in orders {
+        for &Download { artifact, given } in downloads {
             let location = given.map_or_else(
                 || self.mirrors.locate(artifact),
                 |file| Ok(Location::File(file.to_owned())),
             )?;
             incoming.push(match self.permitted(artifact.source, location)? {
-                Location::File(path) => {
-                    Incoming::from_file(artifact, self.open(artifact.source, &path)?, progress)?
-                }
+                Location::File(path) => ArtifactReader::from_file(
+                    artifact,
+                    self.open(artifact.source, &path)?,
+                    progress,
+                )?,
                 Location::Url(url) => {
-                    fs_err::create_dir_all(spools)?;
+                    fs_err::create_dir_all(partial_files)?;
                     self.http.prepare(&url);
-                    Incoming::from_spool(
+                    ArtifactReader::from_download(
                         artifact,
-                        batch.transfers.add(artifact, url, &spool_path(spools, artifact))?,
+                        batch.transfers.add(
+                            artifact,
+                            url,
+                            &partial_path(partial_files, artifact),
+                        )?,
                     )
                 }
             });
@@ -209,6 +215,6 @@ impl Fetcher {
 }
 
 /// Where an unfinished download of `artifact` lies.
-pub fn spool_path(spools: &Path, artifact: &Artifact) -> PathBuf {
-    spools.join(artifact.checksum.as_str())
+pub fn partial_path(partial_files: &Path, artifact: &Artifact) -> PathBuf {
+    partial_files.join(artifact.checksum.as_str())
 }

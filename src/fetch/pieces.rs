@@ -1,6 +1,6 @@
 //! How a download is divided among connections, and how much of each piece has arrived.
 
-/// At most this many, so that their record fits in a spool's header.
+/// At most this many, so that their record fits in a partial file's header.
 pub(super) const MAX_PIECES: usize = 1024;
 
 /// The end of the only piece of a file whose size is not known yet.
@@ -9,7 +9,7 @@ pub(super) const OPEN_END: u64 = u64::MAX;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Piece {
     pub start: u64,
-    /// Everything from `start` up to here is in the spool.
+    /// Everything from `start` up to here is in the partial file.
     pub filled: u64,
     pub end: u64,
     pub claimed: bool,

@@ -210,13 +210,13 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Like [`rename`], but `to` may be running. Windows can only rename such a program, so there it
-/// is moved into `attic`, for a later run to remove.
-pub fn rename_over_program(from: &Path, to: &Path, attic: &Path) -> io::Result<()> {
+/// is moved into `trash`, for a later run to remove.
+pub fn rename_over_program(from: &Path, to: &Path, trash: &Path) -> io::Result<()> {
     if cfg!(windows) {
         if std::fs::rename(from, to).is_ok() {
             return Ok(());
         }
-        if_present(rename(to, &temporary_name(attic)?))?;
+        if_present(rename(to, &temporary_name(trash)?))?;
     }
     rename(from, to)
 }

@@ -99,10 +99,12 @@ impl Lock {
         Ok(match is_locked {
             // Another machine may have no flock, and hold the marker instead.
             Some(true) if marker.exists() => {
-                Marker::remove_if_stale(&marker, watch).map(|()| None)?
+                FallbackLock::remove_if_stale(&marker, watch).map(|()| None)?
             }
             Some(is_locked) => is_locked.then(|| Self { _held: Box::new(file) }),
-            None => Marker::create(&marker, watch)?.map(|marker| Self { _held: Box::new(marker) }),
+            None => {
+                FallbackLock::create(&marker, watch)?.map(|marker| Self { _held: Box::new(marker) })
+            }
         })
     }
 }
@@ -141,7 +143,7 @@ fn flock(file: &File, access: Access) -> io::Result<Option<bool>> {
 }
 
 /// A lock made by creating a file, which its holder keeps touching. It is always exclusive.
-struct Marker {
+struct FallbackLock {
     path: PathBuf,
     _stop_heartbeat: mpsc::Sender<()>,
 }
@@ -150,7 +152,7 @@ struct Marker {
 #[derive(Default)]
 struct Watch(Option<(SystemTime, std::time::Instant)>);
 
-impl Marker {
+impl FallbackLock {
     fn create(path: &Path, watch: &mut Watch) -> std::io::Result<Option<Self>> {
         match File::create_new(path) {
             Ok(file) => {
@@ -192,7 +194,7 @@ impl Marker {
     }
 }
 
-impl Drop for Marker {
+impl Drop for FallbackLock {
     fn drop(&mut self) {
         let _ = files::remove_file(&self.path);
     }

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::model::text::listed;
-use crate::model::{Artifact, Component, Family, Hint, Platform, Profile, Source, Version, Wish};
+use crate::model::{
+    Artifact, Component, ComponentSpec, Family, Hint, Platform, Profile, Source, Version,
+};
 
 /// The folder in a prefix for cudaup's own records.
 pub const RECORDS: &str = ".cudaup";
@@ -24,7 +26,7 @@ pub struct Receipt {
     pub source: Option<Source>,
     pub addons: BTreeMap<String, Version>,
     /// In the order they are laid over each other, so a patch follows its installer.
-    pub picks: Vec<Pick>,
+    pub picks: Vec<SelectedArtifact>,
     /// Libraries that link but cannot run (`cusparse` for `-lcusparse`), and the component that has each.
     pub stub_only: BTreeMap<String, Component>,
     /// The name of the list of files, which lies beside the receipt.
@@ -33,7 +35,7 @@ pub struct Receipt {
 
 /// An artifact, and the components that are taken from it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pick {
+pub struct SelectedArtifact {
     pub artifact: Artifact,
     pub components: BTreeSet<Component>,
 }
@@ -100,17 +102,17 @@ impl Receipt {
         profile == Profile::Empty || self.profiles.iter().any(|installed| installed.covers(profile))
     }
 
-    pub fn grants(&self, wish: &Wish) -> bool {
-        match &wish.version {
+    pub fn satisfies(&self, spec: &ComponentSpec) -> bool {
+        match &spec.version {
             Some(wanted) => self
                 .addons
-                .get(wish.component.family())
+                .get(spec.component.family())
                 .is_some_and(|version| wanted.covers(version)),
             // A later cudaup may have divided it into parts.
-            None if Family::find(wish.component.family()).is_none() => {
-                self.components().iter().any(|part| wish.component.includes(part))
+            None if Family::find(spec.component.family()).is_none() => {
+                self.components().iter().any(|part| spec.component.includes(part))
             }
-            None => wish.component.usual_parts().iter().all(|part| self.has(part)),
+            None => spec.component.usual_parts().iter().all(|part| self.has(part)),
         }
     }
 

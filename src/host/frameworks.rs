@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use super::python::{self, Tie, site_packages};
+use super::python::{self, EnvState, site_packages};
 use super::requirements;
 use crate::files;
 use crate::home::variables;
@@ -35,8 +35,8 @@ impl fmt::Display for Framework {
 /// lock or requirements, or the Python on PATH. The one strictest about its release is first.
 pub fn of_project(folder: &Path) -> Vec<Framework> {
     let folders = project_folders(folder);
-    let (ambient, close): (Vec<_>, Vec<_>) =
-        python::environments(&folders, variables::get).partition(|(tie, _)| *tie == Tie::Ambient);
+    let (ambient, close): (Vec<_>, Vec<_>) = python::environments(&folders, variables::get)
+        .partition(|(state, _)| *state == EnvState::Ambient);
     let home = variables::path("HOME");
     let elsewhere = ambient.iter().flat_map(|(_, it)| python::import_prefixes(it, home.as_deref()));
     close

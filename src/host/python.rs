@@ -7,7 +7,7 @@ use crate::model::Platform;
 
 /// What ties an environment to the work at hand.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tie {
+pub enum EnvState {
     /// The user has activated it.
     Active,
     /// It is the project's `.venv`, which `uv run` would use. It may have come with a clone.
@@ -18,7 +18,7 @@ pub enum Tie {
     Ambient,
 }
 
-impl Tie {
+impl EnvState {
     /// Whether its libraries and settings count. Any other environment is only data.
     pub fn is_trusted(self) -> bool {
         matches!(self, Self::Active | Self::Ambient)
@@ -29,7 +29,7 @@ impl Tie {
 pub fn environments(
     folders: &[&Path],
     variable: impl Fn(&str) -> Option<OsString>,
-) -> impl Iterator<Item = (Tie, PathBuf)> {
+) -> impl Iterator<Item = (EnvState, PathBuf)> {
     let own = |name: &'static str| folders.iter().map(move |folder| folder.join(name));
     // conda activates its base environment in every shell, which says nothing of this project.
     let conda = variable("CONDA_PREFIX").map(PathBuf::from);
@@ -40,13 +40,13 @@ pub fn environments(
 
     let idle = own("venv").chain(own(".pixi/envs/default"));
     let on_path = std::iter::once_with(move || on_path(&variable("PATH")?)).flatten();
-    let active = active.map(|environment| (Tie::Active, environment));
+    let active = active.map(|environment| (EnvState::Active, environment));
     active
         .into_iter()
-        .chain(of_uv.map(|environment| (Tie::Implied, environment)))
-        .chain(conda.map(|environment| (Tie::Active, environment)))
-        .chain(idle.map(|environment| (Tie::Idle, environment)))
-        .chain(base.into_iter().chain(on_path).map(|environment| (Tie::Ambient, environment)))
+        .chain(of_uv.map(|environment| (EnvState::Implied, environment)))
+        .chain(conda.map(|environment| (EnvState::Active, environment)))
+        .chain(idle.map(|environment| (EnvState::Idle, environment)))
+        .chain(base.into_iter().chain(on_path).map(|environment| (EnvState::Ambient, environment)))
 }
 
 /// The venv or conda environment that `program` is in.

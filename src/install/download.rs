@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
-use super::crew::Crew;
+use super::decoders::DecoderPool;
 use super::{Event, Installer, inner_lock};
-use crate::fetch::{Incoming, Order, Progress, WrongChecksum};
+use crate::fetch::{ArtifactReader, Download, Progress, WrongChecksum};
 use crate::home::lock::{Access, Lock};
 use crate::model::hint::find_cause;
 use crate::model::{Artifact, Checksum};
@@ -30,29 +30,29 @@ impl Installer<'_> {
     pub(super) fn fetch_each<T: Send>(
         &self,
         what: &str,
-        mut orders: Vec<Order>,
-        consume: impl Fn(&mut Incoming, &Crew) -> Result<T> + Sync,
+        mut downloads: Vec<Download>,
+        consume: impl Fn(&mut ArtifactReader, &DecoderPool) -> Result<T> + Sync,
     ) -> Result<BTreeMap<Checksum, T>> {
-        if orders.is_empty() {
+        if downloads.is_empty() {
             return Ok(BTreeMap::new());
         }
-        orders.sort_by_key(|order| std::cmp::Reverse(order.size().unwrap_or(u64::MAX)));
+        downloads.sort_by_key(|download| std::cmp::Reverse(download.size().unwrap_or(u64::MAX)));
         let progress = Arc::new(Progress::default());
         (self.report)(Event::Fetching {
             what,
-            artifacts: orders.len(),
-            bytes: orders.iter().filter_map(Order::size).sum(),
-            of_unknown_size: orders.iter().filter(|order| order.size().is_none()).count(),
+            artifacts: downloads.len(),
+            bytes: downloads.iter().filter_map(Download::size).sum(),
+            of_unknown_size: downloads.iter().filter(|download| download.size().is_none()).count(),
             progress: &progress,
         });
         let came_damaged = |error: &anyhow::Error| {
             find_cause::<WrongChecksum>(error).is_some_and(|wrong| wrong.downloaded)
         };
         let outcome =
-            self.round(&orders, &progress, &consume, came_damaged).and_then(|mut done| {
-                orders.retain(|order| !done.contains_key(&order.artifact.checksum));
-                if !orders.is_empty() {
-                    done.extend(self.round(&orders, &progress, &consume, |_| false)?);
+            self.round(&downloads, &progress, &consume, came_damaged).and_then(|mut done| {
+                downloads.retain(|download| !done.contains_key(&download.artifact.checksum));
+                if !downloads.is_empty() {
+                    done.extend(self.round(&downloads, &progress, &consume, |_| false)?);
                 }
                 Ok(done)
             });
@@ -63,16 +63,17 @@ impl Installer<'_> {
     /// The first failure that is not `forgiven` stops the rest; what they have received stays for the next run.
     fn round<T: Send>(
         &self,
-        orders: &[Order],
+        downloads: &[Download],
         progress: &Arc<Progress>,
-        consume: impl Fn(&mut Incoming, &Crew) -> Result<T> + Sync,
+        consume: impl Fn(&mut ArtifactReader, &DecoderPool) -> Result<T> + Sync,
         forgiven: impl Fn(&anyhow::Error) -> bool + Sync,
     ) -> Result<BTreeMap<Checksum, T>> {
-        let (batch, incoming) = self.fetcher.start(orders, &self.home.downloads(), progress)?;
-        let sizes: Vec<u64> = orders.iter().map(|order| order.size().unwrap_or(0)).collect();
-        let (crew, results) = (Crew::new(&sizes), Mutex::new(Ok(BTreeMap::new())));
-        crew.work_through(incoming, |mut incoming| {
-            let outcome = consume(&mut incoming, &crew);
+        let (batch, incoming) = self.fetcher.start(downloads, &self.home.downloads(), progress)?;
+        let sizes: Vec<u64> =
+            downloads.iter().map(|download| download.size().unwrap_or(0)).collect();
+        let (decoders, results) = (DecoderPool::new(&sizes), Mutex::new(Ok(BTreeMap::new())));
+        decoders.work_through(incoming, |mut incoming| {
+            let outcome = consume(&mut incoming, &decoders);
             let mut results = results.lock().expect("no worker panics");
             match (outcome, &mut *results) {
                 (Ok(value), Ok(values)) => {

@@ -8,12 +8,12 @@ use super::{Installer, Job};
 use crate::catalog::Build;
 use crate::fetch::Unavailable;
 use crate::home::Receipt;
-use crate::home::receipt::Pick;
+use crate::home::receipt::SelectedArtifact;
 use crate::model::compatibility::addon_runs_on;
 use crate::model::hint::find_cause;
 use crate::model::text::listed;
 use crate::model::{Artifact, Checksum, Component, Hint, Source, Version};
-use crate::store::{Scrutiny, Stored};
+use crate::store::{CheckDepth, Stored};
 
 impl Installer<'_> {
     /// Where a mirror is a folder, or no connection is allowed, it is known beforehand which builds of
@@ -27,7 +27,7 @@ impl Installer<'_> {
         let is_at_hand = |artifact: &Artifact| {
             self.fetcher.has(artifact) != Some(false)
                 || job.given.iter().any(|given| given.artifact == *artifact)
-                || Stored::find(self.home, &artifact.checksum, Scrutiny::Quick).is_some()
+                || Stored::find(self.home, &artifact.checksum, CheckDepth::Quick).is_some()
         };
 
         let mut narrowed = BTreeMap::new();
@@ -36,14 +36,15 @@ impl Installer<'_> {
             if narrowed.contains_key(name) || is_at_hand(&pick.artifact) {
                 continue;
             }
-            let wishes = || job.wanted.wishes.iter().filter(|wish| wish.component.family() == name);
+            let components =
+                || job.wanted.components.iter().filter(|spec| spec.component.family() == name);
             let oldest_gpu = job.oldest_gpu();
             let builds: Vec<Build> = job
-                .offer
+                .available
                 .fitting_builds(name)
                 .filter(|build| {
-                    wishes()
-                        .filter_map(|wish| wish.version.as_ref())
+                    components()
+                        .filter_map(|spec| spec.version.as_ref())
                         .all(|it| it.covers(&build.version))
                         && oldest_gpu.is_none_or(|sm| addon_runs_on(name, &build.version, sm))
                         // Bootlin's gcc is only for the releases that can have no other.
@@ -57,7 +58,7 @@ impl Installer<'_> {
         if narrowed.is_empty() {
             return Ok(planned);
         }
-        job.offer.addons.extend(narrowed);
+        job.available.addons.extend(narrowed);
         let receipt = self.plan(job, before)?.receipt;
         for (name, version) in
             receipt.addons.iter().filter(|(name, it)| planned.addons.get(*name) != Some(it))
@@ -87,7 +88,7 @@ impl Installer<'_> {
         unavailable: &Unavailable,
         failed: &'a Receipt,
     ) -> Option<(&'a String, &'a Version)> {
-        let is_it = |pick: &&Pick| {
+        let is_it = |pick: &&SelectedArtifact| {
             self.fetcher
                 .mirrors()
                 .locate(&pick.artifact)
@@ -97,7 +98,7 @@ impl Installer<'_> {
     }
 
     /// Another plan for `job`, if `error` is that a file of the `failed` one is unavailable. Each
-    /// call narrows the job's offer, so calls come to an end.
+    /// call narrows the job's available, so calls come to an end.
     pub(super) fn plan_around(
         &self,
         job: &mut Job,
@@ -107,12 +108,12 @@ impl Installer<'_> {
     ) -> Option<Receipt> {
         let unavailable = find_cause::<Unavailable>(error)?;
         let gcc = Component::whole("gcc");
-        let gcc_is_extra = !job.wanted.wishes.iter().any(|wish| wish.component == gcc)
+        let gcc_is_extra = !job.wanted.components.iter().any(|spec| spec.component == gcc)
             && !before.is_some_and(|before| before.has(&gcc));
         let is_of_gcc = self.addon_of(unavailable, failed).is_some_and(|(name, _)| name == "gcc");
         if gcc_is_extra && is_of_gcc {
             self.notice(format!("{unavailable}; going on without that gcc"));
-            job.offer.addons.insert(gcc.family().into(), Vec::new());
+            job.available.addons.insert(gcc.family().into(), Vec::new());
             return Some(self.plan(job, before).ok()?.receipt);
         }
         if job.is_locked || failed.source == Some(unavailable.from) {
@@ -121,7 +122,7 @@ impl Installer<'_> {
 
         let given: Vec<Checksum> =
             job.given.iter().map(|given| given.artifact.checksum.clone()).collect();
-        job.offer.retain(|artifact| {
+        job.available.retain(|artifact| {
             artifact.source != unavailable.from || given.contains(&artifact.checksum)
         });
         let other = self.plan(job, before).ok()?.receipt;

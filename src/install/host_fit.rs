@@ -3,30 +3,30 @@
 use anyhow::Result;
 
 use super::Installer;
-use crate::catalog::Offer;
+use crate::catalog::Available;
 use crate::home::Receipt;
 use crate::host::compiler;
 use crate::model::compatibility::Series;
-use crate::model::{Component, Platform, Wish};
+use crate::model::{Component, ComponentSpec, Platform};
 
 /// The add-on to install with `planned`, if no compiler here fits and one can be had.
 pub(super) fn missing_compiler(
     installer: &Installer,
-    offer: &mut Offer,
+    available: &mut Available,
     planned: &Receipt,
-) -> Result<Option<Wish>> {
-    let gcc = Wish::from(Component::whole("gcc"));
+) -> Result<Option<ComponentSpec>> {
+    let gcc = ComponentSpec::from(Component::whole("gcc"));
     let compiles_here =
         planned.platform == Platform::host() && planned.has(&Component::whole("nvcc"));
     if !compiles_here
         || !gcc.applies_to(&planned.platform)
-        || planned.grants(&gcc)
+        || planned.satisfies(&gcc)
         || compiler::has_fitting_gcc(&planned.release)
     {
         return Ok(None);
     }
-    offer.load_addons(&installer.catalog, [&gcc.component])?;
-    if offer.fitting_builds("gcc").next().is_some() {
+    available.load_addons(&installer.catalog, [&gcc.component])?;
+    if available.fitting_builds("gcc").next().is_some() {
         return Ok(Some(gcc));
     }
     installer.notice(format!(

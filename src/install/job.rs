@@ -4,22 +4,22 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
-use super::{Given, Installer, host_fit};
-use crate::catalog::{Offer, Plan, Wanted};
+use super::{Installer, LocalFile, host_fit};
+use crate::catalog::{Available, InstallSpec, Plan};
 use crate::home::{Receipt, Toolkit, ToolkitId};
 use crate::model::text::listed;
-use crate::model::{Hint, Profile, Source, Wish};
+use crate::model::{ComponentSpec, Hint, Profile, Source};
 use crate::project::lockfile::Locked;
 
 /// What one prefix should hold.
 pub struct Job {
-    pub offer: Offer,
+    pub available: Available,
     pub variant: Option<String>,
     /// With no profile, a new toolkit gets the default one and an installed one keeps what it has.
-    pub wanted: Wanted,
-    /// Whether the offer has been narrowed to a lock, so that no other source may step in.
+    pub wanted: InstallSpec,
+    /// Whether the available has been narrowed to a lock, so that no other source may step in.
     pub(super) is_locked: bool,
-    pub(super) given: Vec<Given>,
+    pub(super) given: Vec<LocalFile>,
     /// A folder outside the home to write a self-contained toolkit to.
     pub into: Option<PathBuf>,
     /// Whether it is for other machines, so that this one's GPUs say nothing.
@@ -27,9 +27,9 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(offer: Offer, variant: Option<String>, wanted: Wanted) -> Self {
+    pub fn new(available: Available, variant: Option<String>, wanted: InstallSpec) -> Self {
         Self {
-            offer,
+            available,
             variant,
             wanted,
             is_locked: false,
@@ -47,24 +47,24 @@ impl Job {
     }
 
     pub fn id(&self) -> ToolkitId {
-        ToolkitId { release: self.offer.release.clone(), variant: self.variant.clone() }
+        ToolkitId { release: self.available.release.clone(), variant: self.variant.clone() }
     }
 
     /// Takes `given` in place of downloading it, and in place of any other source's copy.
-    pub fn give(&mut self, given: Given) -> Result<()> {
+    pub fn give(&mut self, given: LocalFile) -> Result<()> {
         if self.is_locked && given.artifact.source == Source::File {
             return Err(anyhow!("{} is not one of the files in cuda.lock", given.file.display())
                 .hint("give a file that the lock lists, or leave out --from"));
         }
-        given.prefer_in(&mut self.offer);
+        given.prefer_in(&mut self.available);
         self.given.push(given);
         Ok(())
     }
 
     pub(super) fn is_met_by(&self, receipt: &Receipt) -> bool {
-        let Wanted { profile, wishes, source, .. } = &self.wanted;
+        let InstallSpec { profile, components, source, .. } = &self.wanted;
         profile.is_none_or(|profile| receipt.has_profile(profile))
-            && wishes.iter().all(|wish| receipt.grants(wish))
+            && components.iter().all(|spec| receipt.satisfies(spec))
             && source.is_none_or(|source| receipt.source == Some(source))
             && self.given.iter().all(|given| given.is_in(receipt))
     }
@@ -72,7 +72,7 @@ impl Job {
 
 impl Installer<'_> {
     /// Adds components to an installed toolkit. One in the shared home gets a twin in the user's own.
-    pub fn job_for(&self, toolkit: &Toolkit, wishes: Vec<Wish>) -> Result<Job> {
+    pub fn job_for(&self, toolkit: &Toolkit, components: Vec<ComponentSpec>) -> Result<Job> {
         let receipt = super::remove::managed_receipt(toolkit)?;
         let mut manifest = self.catalog.manifest(&receipt.release)?;
         let mut artifacts = manifest.artifacts.remove(&receipt.platform).unwrap_or_default();
@@ -86,17 +86,18 @@ impl Installer<'_> {
             artifacts = vec![own.clone()];
         }
         let mut job = Job::new(
-            Offer::new(receipt.release, receipt.platform, artifacts),
+            Available::new(receipt.release, receipt.platform, artifacts),
             toolkit.id.variant.clone(),
-            Wanted { wishes, ..Wanted::default() },
+            InstallSpec { components, ..InstallSpec::default() },
         );
         self.load_addons(&mut job)?;
         Ok(job)
     }
 
-    /// Loads the add-ons that `job` wishes for. Call this before `give` and `hold_to_lock`.
+    /// Loads the add-ons that `job` components for. Call this before `give` and `hold_to_lock`.
     pub fn load_addons(&self, job: &mut Job) -> Result<()> {
-        job.offer.load_addons(&self.catalog, job.wanted.wishes.iter().map(|wish| &wish.component))
+        job.available
+            .load_addons(&self.catalog, job.wanted.components.iter().map(|spec| &spec.component))
     }
 
     /// Narrows `job` to the artifacts of a lock, all of which must be in the catalogue.
@@ -105,14 +106,15 @@ impl Installer<'_> {
         if let Some(foreign) = locked
             .artifacts
             .iter()
-            .find(|entry| !job.offer.all_artifacts().any(|artifact| **entry == artifact.into()))
+            .find(|entry| !job.available.all_artifacts().any(|artifact| **entry == artifact.into()))
         {
             return Err(anyhow!("cuda.lock lists {}, which cudaup's catalogue does not have with that checksum", foreign.path)
                 .hint("run `cudaup update` if the lock was made with newer releases; otherwise `cudaup lock --upgrade` rewrites it"));
         }
-        job.offer.retain(|artifact| locked.lists(artifact));
-        let is_held =
-            |component: &&_| job.offer.all_artifacts().any(|artifact| artifact.provides(component));
+        job.available.retain(|artifact| locked.lists(artifact));
+        let is_held = |component: &&_| {
+            job.available.all_artifacts().any(|artifact| artifact.provides(component))
+        };
         if let Some(absent) = locked.components.iter().find(|component| !is_held(component)) {
             return Err(anyhow!("cuda.lock is incomplete: it has no artifact for {absent}")
                 .hint("restore it, or rewrite it with `cudaup lock --upgrade`"));
@@ -130,25 +132,28 @@ impl Installer<'_> {
         if installed.is_none() {
             wanted.profile.get_or_insert(Profile::Default);
         }
-        if wanted.wishes.iter().any(|wish| wish.component.is_addon()) {
+        if wanted.components.iter().any(|spec| spec.component.is_addon()) {
             wanted.oldest_gpu = job.oldest_gpu();
         }
         let mut base = installed.cloned();
         if let Some(base) = &mut base {
             job.given.iter().for_each(|given| given.make_room_in(base));
         }
-        let mut plan = job.offer.plan(base.as_ref(), &wanted)?;
-        if let Some(gcc) = host_fit::missing_compiler(self, &mut job.offer, &plan.receipt)? {
+        let mut plan = job.available.plan(base.as_ref(), &wanted)?;
+        if let Some(gcc) = host_fit::missing_compiler(self, &mut job.available, &plan.receipt)? {
             plan.receipt = job
-                .offer
-                .plan(Some(&plan.receipt), &Wanted { wishes: vec![gcc], ..Wanted::default() })?
+                .available
+                .plan(
+                    Some(&plan.receipt),
+                    &InstallSpec { components: vec![gcc], ..InstallSpec::default() },
+                )?
                 .receipt;
         }
         if !plan.left_out.is_empty() {
             self.notice(format!(
                 "{} does not have these for CUDA {}, so they are left out: {}",
                 listed(plan.receipt.source),
-                job.offer.release,
+                job.available.release,
                 listed(&plan.left_out)
             ));
         }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::Installer;
 use super::download::batch_size;
 use crate::catalog::{CUDA, nvidia_index};
-use crate::fetch::{Order, checksum_of_file};
+use crate::fetch::{Download, checksum_of_file};
 use crate::home::lock::Access;
 use crate::model::{Artifact, Source};
 use crate::{files, resources};
@@ -40,8 +40,9 @@ impl Installer<'_> {
         for batch in missing.chunks(batch_size()) {
             let _locks =
                 batch.iter().map(|it| self.lock_artifact(it)).collect::<Result<Vec<_>>>()?;
-            let orders = batch.iter().map(|&artifact| Order { artifact, given: None }).collect();
-            self.fetch_each("the mirror", orders, |incoming, _| {
+            let downloads =
+                batch.iter().map(|&artifact| Download { artifact, given: None }).collect();
+            self.fetch_each("the mirror", downloads, |incoming, _| {
                 let place = place_of(mirror, incoming.artifact());
                 let mut partial = partial_file(place.parent().context("a file has a folder")?)?;
                 let copied = std::io::copy(

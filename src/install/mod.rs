@@ -1,22 +1,21 @@
 //! Carries plans out, and reports progress as events.
 
+mod apply;
 mod contents;
-mod crew;
+mod decoders;
 mod download;
 mod fallback;
-mod given;
 mod host_fit;
 mod job;
-pub mod lock;
+mod local_file;
+pub mod lockfile;
 pub mod mirror;
 mod obtain;
-mod prune;
-mod realise;
-mod remove;
+pub mod prune;
+pub mod remove;
 mod request;
-pub mod selfcare;
 pub mod shims;
-mod tidy;
+pub mod tidy;
 mod toolkit;
 pub mod verify;
 
@@ -24,12 +23,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::given::Given;
 pub use self::job::Job;
+pub use self::local_file::LocalFile;
 pub use self::prune::{Prunable, Pruning};
 pub use self::remove::managed_receipt;
 pub use self::toolkit::Outcome;
-use crate::catalog::{Catalog, Offer, learn};
+use crate::catalog::{Available, Catalog, indexes};
 use crate::fetch::{Fetcher, Progress};
 use crate::home::lock::{Access, Lock};
 use crate::home::{Home, Settings};
@@ -52,7 +51,7 @@ pub enum Event<'a> {
 }
 
 pub struct Installer<'a> {
-    home: &'a Home,
+    pub home: &'a Home,
     catalog: Catalog,
     fetcher: Fetcher,
     report: &'a (dyn Fn(Event) + Sync),
@@ -81,21 +80,21 @@ impl<'a> Installer<'a> {
     }
 
     /// The newest known match. An exact release that no manifest knows is looked up at NVIDIA.
-    pub fn offer(
+    pub fn available(
         &self,
         request: &Request,
         platform: &Platform,
         source: Option<Source>,
-    ) -> Result<Offer> {
+    ) -> Result<Available> {
         if let Request::Release(release) = request
             && release.is_exact()
             && *platform == Platform::host()
             && !self.catalog.releases()?.contains(release)
             && let Some(from_a_file) = self.home.find(request, None)?
         {
-            return Ok(self.job_for(&from_a_file, Vec::new())?.offer);
+            return Ok(self.job_for(&from_a_file, Vec::new())?.available);
         }
-        if let Some(index) = learn::if_unknown(&self.catalog, &self.fetcher, request)? {
+        if let Some(index) = indexes::if_unknown(&self.catalog, &self.fetcher, request)? {
             if self.is_dry_run {
                 self.catalog.add_for_now(index);
             } else {
@@ -110,11 +109,11 @@ impl<'a> Installer<'a> {
     }
 
     /// Shared by all who change a toolkit; exclusive for deleting from the store.
-    fn lock_store(&self, access: Access) -> Result<Lock> {
+    pub fn lock_store(&self, access: Access) -> Result<Lock> {
         Lock::store(self.home, access, || (self.report)(Event::Waiting("the store")))
     }
 
-    fn notice(&self, text: String) {
+    pub fn notice(&self, text: String) {
         (self.report)(Event::Notice(text));
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Installer;
-use crate::fetch::is_spool;
+use crate::fetch::is_partial_file;
 use crate::home::lock::Access;
 use crate::home::{Receipt, Settings, Toolkit};
 use crate::project::Project;
@@ -48,7 +48,7 @@ impl Installer<'_> {
         }
         for (_, path) in files::entries(&self.home.downloads())?
             .into_iter()
-            .filter(|(name, path)| is_checksum(name) && is_spool(path))
+            .filter(|(name, path)| is_checksum(name) && is_partial_file(path))
         {
             let bytes = files::size_on_disk(&path)?;
             if !dry_run {
@@ -59,10 +59,10 @@ impl Installer<'_> {
         if !dry_run {
             self.sweep()?;
         }
-        Ok(Pruning { unused, toolkits: self.askers(settings)? })
+        Ok(Pruning { unused, toolkits: self.wanted_by(settings)? })
     }
 
-    fn askers(&self, settings: &Settings) -> Result<Vec<(Toolkit, Vec<String>)>> {
+    fn wanted_by(&self, settings: &Settings) -> Result<Vec<(Toolkit, Vec<String>)>> {
         let mut wanted = Vec::new();
         if let Some(request) = settings.default_toolkit() {
             wanted.push((self.home.find(&request, None).ok().flatten(), "the default".to_owned()));
@@ -76,26 +76,26 @@ impl Installer<'_> {
             };
             wanted.push((toolkit(), folder.display().to_string()));
         }
-        let with_askers = |toolkit: Toolkit| {
-            let askers = wanted
+        let with_users = |toolkit: Toolkit| {
+            let wanted_by = wanted
                 .iter()
                 .filter(|(wanted, _)| wanted.as_ref() == Some(&toolkit))
                 .map(|(_, asker)| asker.clone())
                 .collect();
-            (toolkit, askers)
+            (toolkit, wanted_by)
         };
         Ok(self
             .home
             .installed()?
             .into_iter()
             .filter(|toolkit| self.home.owns(toolkit))
-            .map(with_askers)
+            .map(with_users)
             .collect())
     }
 
     /// Of every platform's toolkits, since machines of several may share one home. One with a damaged
     /// receipt can only be removed, and does not need the store for that.
-    pub(super) fn used_artifacts(&self) -> Result<BTreeSet<String>> {
+    pub fn used_artifacts(&self) -> Result<BTreeSet<String>> {
         let mut used = BTreeSet::new();
         for (_, prefix) in files::entries(&self.home.toolkits())? {
             used.extend(
@@ -111,6 +111,6 @@ impl Installer<'_> {
     }
 }
 
-pub(super) fn is_checksum(name: &str) -> bool {
+pub fn is_checksum(name: &str) -> bool {
     name.parse::<crate::model::Checksum>().is_ok()
 }

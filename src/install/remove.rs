@@ -67,8 +67,8 @@ impl Installer<'_> {
 
         let mut receipt = before.clone();
         receipt.remove(goes);
-        self.release_when_unused(&before);
-        self.realise(&toolkit.prefix, &mut receipt, &[], None)?;
+        self.free_when_unused(&before);
+        self.apply(&toolkit.prefix, &mut receipt, &[], None)?;
         Ok(removed.into_iter().cloned().collect())
     }
 
@@ -93,7 +93,7 @@ impl Installer<'_> {
         let prefix = self.lock_prefix(&toolkit.prefix)?;
         // A damaged receipt must not make a toolkit impossible to remove.
         if let Some(receipt) = toolkit.receipt().ok().flatten().filter(|_| !keep_cache) {
-            self.release_when_unused(&receipt);
+            self.free_when_unused(&receipt);
         }
         if Prefix::at(&toolkit.prefix).remove()? {
             self.notice(format!(

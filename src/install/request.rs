@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
-use super::{Given, Installer, Job};
-use crate::catalog::{Offer, Wanted};
-use crate::model::{Checksum, Hint, Platform, Profile, Request, Wish};
+use super::{Installer, Job, LocalFile};
+use crate::catalog::{Available, InstallSpec};
+use crate::model::{Checksum, ComponentSpec, Hint, Platform, Profile, Request};
 use crate::project::{Lockfile, Project};
 
 impl Installer<'_> {
@@ -15,9 +15,9 @@ impl Installer<'_> {
         &self,
         request: &Request,
         platform: &Platform,
-        wanted: Wanted,
+        wanted: InstallSpec,
     ) -> Result<Job> {
-        Ok(Job::new(self.offer(request, platform, wanted.source)?, None, wanted))
+        Ok(Job::new(self.available(request, platform, wanted.source)?, None, wanted))
     }
 
     /// For an installer whose checksum the user gives, so that no manifest need know its release.
@@ -25,14 +25,14 @@ impl Installer<'_> {
         &self,
         request: &Request,
         platform: &Platform,
-        wanted: Wanted,
+        wanted: InstallSpec,
     ) -> Result<Job> {
         match request {
             Request::Release(release) if release.is_exact() => {
                 let known = self.catalog.manifest(release)?.artifacts.remove(platform);
-                let offer =
-                    Offer::new(release.clone(), platform.clone(), known.unwrap_or_default());
-                Ok(Job::new(offer, None, wanted))
+                let available =
+                    Available::new(release.clone(), platform.clone(), known.unwrap_or_default());
+                Ok(Job::new(available, None, wanted))
             }
             _ => Err(anyhow!("`{request}` does not say which release the file is")
                 .hint("with --sha256, name the exact release, such as 8.0.27")),
@@ -46,18 +46,21 @@ impl Installer<'_> {
         project: &Project,
         lockfile: Option<&Lockfile>,
         platform: &Platform,
-        further: Wanted,
+        further: InstallSpec,
         stands_alone: bool,
     ) -> Result<Job> {
         let pin = &project.pin;
-        let mut wanted = Wanted {
+        let mut wanted = InstallSpec {
             profile: pin.profile,
-            wishes: pin.wishes_on(platform).cloned().collect(),
+            components: pin.components_on(platform).cloned().collect(),
             source: further.source,
             oldest_gpu: pin.oldest_gpu(),
         };
         if let Some(lockfile) = lockfile {
-            if further.profile.is_some() || further.source.is_some() || !further.wishes.is_empty() {
+            if further.profile.is_some()
+                || further.source.is_some()
+                || !further.components.is_empty()
+            {
                 return Err(anyhow!("cuda.lock decides what this project installs")
                     .hint("change .cuda-version, then run `cudaup lock`"));
             }
@@ -66,12 +69,12 @@ impl Installer<'_> {
             self.hold_to_lock(&mut job, lockfile.on(platform)?)?;
             return Ok(job);
         }
-        let with_version = further.wishes.iter().find(|wish| wish.version.is_some());
-        if let Some(wish) = with_version.filter(|_| pin.variant().is_some()) {
+        let with_version = further.components.iter().find(|spec| spec.version.is_some());
+        if let Some(spec) = with_version.filter(|_| pin.variant().is_some()) {
             return Err(anyhow!("the pin fixes this project's add-on versions")
-                .hint(format!("put {wish} in {}", project.pin_file().display())));
+                .hint(format!("put {spec} in {}", project.pin_file().display())));
         }
-        wanted.wishes.extend(further.wishes);
+        wanted.components.extend(further.components);
         wanted.profile = match (pin.profile, further.profile) {
             (Some(pinned), Some(chosen)) if !stands_alone => Some(larger(pinned, chosen)?),
             (pinned, chosen) => chosen.or(pinned),
@@ -95,19 +98,21 @@ impl Installer<'_> {
         Ok(Some(lockfile))
     }
 
-    /// Takes `files` in place of downloads. `vouched` is the checksum of the first, which then need
+    /// Takes `files` in place of downloads. `expected_sha256` is the checksum of the first, which then need
     /// be in no manifest, and stands for `addon` or, with none, for the whole release.
     pub fn give_files(
         &self,
         job: &mut Job,
         files: &[PathBuf],
-        mut vouched: Option<&Checksum>,
-        addon: Option<&Wish>,
+        mut expected_sha256: Option<&Checksum>,
+        addon: Option<&ComponentSpec>,
     ) -> Result<()> {
         self.load_addons(job)?;
-        // Giving one narrows the offer, in which the others have to be found.
-        let identify = |file: &PathBuf| Given::identify(file, vouched.take(), &job.offer, addon);
-        let given: Vec<Given> = files.iter().map(identify).collect::<Result<_>>()?;
+        // Giving one narrows the available, in which the others have to be found.
+        let identify = |file: &PathBuf| {
+            LocalFile::identify(file, expected_sha256.take(), &job.available, addon)
+        };
+        let given: Vec<LocalFile> = files.iter().map(identify).collect::<Result<_>>()?;
         given.into_iter().try_for_each(|given| job.give(given))
     }
 }

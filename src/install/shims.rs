@@ -18,7 +18,7 @@ use crate::model::{Hint, Platform};
 pub const PROGRAMS: [&str; 3] = [SHIM, CUDA_ENV, CUDAUP];
 
 /// The bytes of the program that each prefix gets as its `bin/nvcc`.
-pub(super) fn launcher() -> Result<Vec<u8>> {
+pub fn launcher() -> Result<Vec<u8>> {
     Ok(files::read_existing(&beside_running(SHIM)?)?)
 }
 
@@ -65,7 +65,7 @@ pub fn are_of_another_build(home: &Home) -> bool {
 }
 
 /// Copies the running cudaup's programs into the home. None is replaced until all are written.
-pub(super) fn adopt_programs(home: &Home) -> Result<()> {
+pub fn adopt_programs(home: &Home) -> Result<()> {
     let originals = PROGRAMS.iter().map(|name| beside_running(name)).collect::<Result<Vec<_>>>()?;
     PROGRAMS.iter().try_for_each(|name| refuse_another_program(&in_bin(home, name)))?;
     let _staging = prepare(home)?;
@@ -82,13 +82,13 @@ pub(super) fn adopt_programs(home: &Home) -> Result<()> {
 }
 
 /// The shims, and the copies that [`refresh`] made. Another program of a tool's name is not among them.
-pub(super) fn written_by_refresh(home: &Home) -> Vec<PathBuf> {
+pub fn written_by_refresh(home: &Home) -> Vec<PathBuf> {
     let copies: &[&str] = if has_own_cudaup(home) { &[] } else { &[CUDA_ENV, SHIM] };
     let paths = SHIMMED.iter().chain(copies).map(|name| in_bin(home, name));
     paths.filter(|path| !is_another_program(path)).collect()
 }
 
-pub(super) fn in_bin(home: &Home, program: &str) -> PathBuf {
+pub fn in_bin(home: &Home, program: &str) -> PathBuf {
     home.bin().join(Platform::host().program(program))
 }
 
@@ -100,7 +100,7 @@ fn has_own_cudaup(home: &Home) -> bool {
 }
 
 /// Whether something is at `path` that cudaup did not put there.
-pub(super) fn is_another_program(path: &Path) -> bool {
+pub fn is_another_program(path: &Path) -> bool {
     path.is_symlink()
         || (path.exists() && !files::is_empty_file(path) && !programs::is_cudaups(path))
 }

@@ -4,22 +4,22 @@ use anyhow::Result;
 
 use super::Installer;
 use super::prune::is_checksum;
-use crate::fetch::is_spool;
+use crate::fetch::is_partial_file;
 use crate::home::lock::{self, Lock};
 use crate::home::{Home, Receipt, ToolkitId, programs};
 use crate::prefix::Prefix;
 use crate::{files, resources, store};
 
 /// A file in `staging` named `<checksum>.release` asks that an artifact leave the store if nothing uses it.
-const RELEASE: &str = ".release";
+const FREE: &str = ".release";
 
 impl Installer<'_> {
     /// Has the next sweep free the artifacts of `receipt` that are unused by then. It is noted
     /// before the removal, so that a kill in between loses no space.
-    pub(super) fn release_when_unused(&self, receipt: &Receipt) {
+    pub fn free_when_unused(&self, receipt: &Receipt) {
         for pick in &receipt.picks {
             let noted = fs_err::File::create(
-                self.home.staging().join(format!("{}{RELEASE}", pick.artifact.checksum)),
+                self.home.staging().join(format!("{}{FREE}", pick.artifact.checksum)),
             );
             // A full disk is the likeliest reason for a removal, so it must not prevent one.
             if noted.is_err() {
@@ -40,7 +40,7 @@ impl Installer<'_> {
     }
 
     /// The caller holds the store's lock exclusively.
-    pub(super) fn sweep(&self) -> Result<()> {
+    pub fn sweep(&self) -> Result<()> {
         let home = self.home;
         for (name, path) in files::entries(&home.locks())? {
             if name.ends_with(lock::INNER) && Lock::is_lock_file(&name, &path) {
@@ -48,14 +48,14 @@ impl Installer<'_> {
             }
         }
         for (name, spool) in files::entries(&home.downloads())? {
-            if is_checksum(&name) && home.store().join(name).exists() && is_spool(&spool) {
+            if is_checksum(&name) && home.store().join(name).exists() && is_partial_file(&spool) {
                 files::remove_file(&spool)?;
             }
         }
         let staged = files::entries(&home.staging())?;
         let released: Vec<&str> = staged
             .iter()
-            .filter_map(|(name, _)| name.strip_suffix(RELEASE))
+            .filter_map(|(name, _)| name.strip_suffix(FREE))
             .filter(|name| is_checksum(name))
             .collect();
         if !released.is_empty() {
@@ -75,11 +75,11 @@ impl Installer<'_> {
 }
 
 /// Removes cudaup's unfinished work from `staging`. The caller holds the store's lock exclusively.
-pub(super) fn clear_staging(home: &Home) -> Result<()> {
+pub fn clear_staging(home: &Home) -> Result<()> {
     let _staging = home.lock_staged_files()?;
     for (name, path) in files::entries(&home.staging())? {
         let is_note =
-            name.strip_suffix(RELEASE).is_some_and(is_checksum) && files::is_empty_file(&path);
+            name.strip_suffix(FREE).is_some_and(is_checksum) && files::is_empty_file(&path);
         if is_checksum(&name) {
             store::remove_entry(&path)?;
             files::remove_if_empty(&path);

@@ -48,7 +48,7 @@ impl Installer<'_> {
 
         let planned = self.plan(job, before.as_ref())?.receipt;
         let mut receipt = self.with_builds_at_hand(job, before.as_ref(), planned)?;
-        while let Err(error) = self.realise(&prefix, &mut receipt, &job.given, None) {
+        while let Err(error) = self.apply(&prefix, &mut receipt, &job.given, None) {
             receipt = match self.plan_around(job, before.as_ref(), &receipt, &error) {
                 Some(other) => other,
                 None => return Err(self.naming_the_addon(error, &receipt)),
@@ -70,7 +70,7 @@ impl Installer<'_> {
                 warn!("passing over the shared home's CUDA {}: {error}", job.id());
             } else if let Some((toolkit, receipt)) = found? {
                 let receipt = receipt.known()?;
-                if receipt.release != job.offer.release {
+                if receipt.release != job.available.release {
                     return Err(anyhow!("{} holds CUDA {}", prefix.display(), receipt.release)
                         .hint("give --into a new folder"));
                 }

@@ -8,19 +8,19 @@ use crate::home::Toolkit;
 use crate::home::lock::Access;
 use crate::model::InnerPath;
 use crate::prefix::{Damage, Prefix};
-use crate::store::Scrutiny;
+use crate::store::CheckDepth;
 
 /// Reads every file of a toolkit that cudaup installed. Writes nothing.
 pub fn damage(toolkit: &Toolkit) -> Result<Vec<(InnerPath, Damage)>> {
     managed_receipt(toolkit)?;
-    Prefix::at(&toolkit.prefix).damage(Scrutiny::Full)
+    Prefix::at(&toolkit.prefix).damage(CheckDepth::Full)
 }
 
 impl Installer<'_> {
     /// Repairs files that are gone or empty, as a power cut leaves them, so that installing again
     /// mends a toolkit. Files that someone has edited are left to `verify`.
     pub(super) fn restore_lost_files(&self, toolkit: &Toolkit) -> Result<()> {
-        let mut lost = Prefix::at(&toolkit.prefix).damage(Scrutiny::Quick)?;
+        let mut lost = Prefix::at(&toolkit.prefix).damage(CheckDepth::Quick)?;
         lost.retain(|(path, damage)| {
             *damage == Damage::Missing
                 || path.below(&toolkit.prefix).metadata().is_ok_and(|file| file.len() == 0)
@@ -46,7 +46,7 @@ impl Installer<'_> {
         let paths: Vec<InnerPath> = damage.iter().map(|(path, _)| path.clone()).collect();
         let store = self.lock_store(Access::Shared)?;
         let prefix = self.lock_prefix(&toolkit.prefix)?;
-        self.realise(&toolkit.prefix, &mut managed_receipt(toolkit)?, &[], Some(&paths))?;
+        self.apply(&toolkit.prefix, &mut managed_receipt(toolkit)?, &[], Some(&paths))?;
         drop((prefix, store));
         self.tidy();
         Ok(())

@@ -3,13 +3,13 @@
 pub mod alias;
 mod call;
 mod cmake;
-mod foreign;
-mod link;
-mod marker;
+mod dependency_header;
+mod mixing;
 pub mod next;
 mod nvcc;
 mod pins;
 mod process;
+mod run_path;
 pub mod shim;
 mod windows;
 
@@ -18,7 +18,7 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::env::Changes;
+use crate::environment::Changes;
 use crate::home::programs::{self, CUDAUP};
 use crate::home::{Home, Settings, Toolkit, variables};
 use crate::model::hint::find_cause;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, anyhow};
 
-use crate::env::Changes;
+use crate::environment::Changes;
 use crate::home::{programs, variables};
 use crate::model::Hint;
 use crate::select::{self, Selection};

@@ -8,9 +8,9 @@ use anyhow::{Result, anyhow};
 
 use super::alias::safe_path;
 use super::call::Call;
-use super::pins::CallSite;
-use super::{cmake, foreign, link, marker, windows};
-use crate::env::Changes;
+use super::pins::CallContext;
+use super::{cmake, dependency_header, mixing, run_path, windows};
+use crate::environment::Changes;
 use crate::home::settings::Setting;
 use crate::home::toolkit::REAL_NVCC;
 use crate::home::{Home, Settings, Toolkit, variables};
@@ -19,7 +19,7 @@ use crate::model::Hint;
 use crate::select::Selection;
 
 pub(super) struct Nvcc<'a> {
-    pub site: &'a CallSite<'a>,
+    pub site: &'a CallContext<'a>,
     pub settings: &'a Settings,
     pub toolkit: &'a Toolkit,
     /// `None` if nothing but the path of a prefix's own nvcc chose the toolkit.
@@ -41,7 +41,7 @@ impl Nvcc<'_> {
 
         if call.builds() {
             site.build.map_or(Ok(()), |build| cmake::check(build, toolkit, selection))?;
-            foreign::check(call, toolkit)?;
+            mixing::check(call, toolkit)?;
             site.note_objects(selection);
         }
         if cfg!(windows) {
@@ -55,13 +55,13 @@ impl Nvcc<'_> {
             if let Some(compiler) = host_compiler(site.home, toolkit, call, &changes)? {
                 flags.extend(["-ccbin".into(), within(compiler).into()]);
             }
-            flags.extend(marker::flags(site, selection, self.is_shim, &mut changes)?);
-            if let Some(libraries) = link::library_folder(toolkit).filter(|_| call.links()) {
-                if foreign::searches_distributions_toolkit(call) {
+            flags.extend(dependency_header::flags(site, selection, self.is_shim, &mut changes)?);
+            if let Some(libraries) = run_path::library_folder(toolkit).filter(|_| call.links()) {
+                if mixing::searches_distributions_toolkit(call) {
                     flags.extend(["-L".into(), within(libraries.clone()).into()]);
                 }
                 flags.extend(self.run_path(call, &libraries, &mut changes));
-                link::stub_notes(call, toolkit)?.iter().for_each(|line| note(line));
+                run_path::stub_notes(call, toolkit)?.iter().for_each(|line| note(line));
             }
         }
 
@@ -81,7 +81,7 @@ impl Nvcc<'_> {
 
     fn run_path(&self, call: &Call, libraries: &Path, changes: &mut Changes) -> Vec<OsString> {
         if self.settings.run_path() {
-            return link::run_path_flags(call, libraries, changes);
+            return run_path::run_path_flags(call, libraries, changes);
         }
         // For the gcc add-on, which reads no settings file.
         changes.set(&variables::for_setting(&Setting::RunPath.to_string()), "false");

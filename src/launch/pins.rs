@@ -13,14 +13,14 @@ use crate::model::{Hint, Request};
 use crate::select::Selection;
 
 /// Where a call is made, and for what.
-pub(super) struct CallSite<'a> {
+pub(super) struct CallContext<'a> {
     pub home: &'a Home,
     pub call: &'a Call,
     pub folder: &'a Path,
     pub build: Option<&'a BuildFolder>,
 }
 
-impl CallSite<'_> {
+impl CallContext<'_> {
     /// The pin above the working folder, else above `CMake`'s top source folder, else above the inputs.
     /// The first two speak for the whole build, so a dependency's pin does not count beside them.
     pub fn pin(&self) -> Result<Option<Selection>> {

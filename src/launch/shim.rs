@@ -8,9 +8,9 @@ use anyhow::{Result, anyhow};
 
 use super::call::Call;
 use super::nvcc::Nvcc;
-use super::pins::CallSite;
+use super::pins::CallContext;
 use super::{cmake, next, process, ready_toolkit, take_request};
-use crate::env::Changes;
+use crate::environment::Changes;
 use crate::home::receipt::RECORDS;
 use crate::home::{Home, Settings, Toolkit, programs, variables};
 use crate::model::Hint;
@@ -60,7 +60,7 @@ fn tool_command(
     let call = if tool == "nvcc" { Call::of(&arguments, variables::text) } else { Call::default() };
     let folder = select::working_folder()?;
     let build = cmake::build_folder_of(&call, &folder);
-    let site = CallSite { home: &home, call: &call, folder: &folder, build: build.as_ref() };
+    let site = CallContext { home: &home, call: &call, folder: &folder, build: build.as_ref() };
     let chosen = || Selection::explicit(request)?.map_or_else(|| site.pin(), |it| Ok(Some(it)));
     let nvcc = |toolkit: &Toolkit, selection: Option<&Selection>| {
         Nvcc { site: &site, settings: &settings, toolkit, selection, is_shim: own.is_none() }

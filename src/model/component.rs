@@ -9,7 +9,7 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 
 use super::text::excerpt;
-use super::{Family, Kind};
+use super::{Family, FamilyKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
@@ -79,9 +79,10 @@ impl Component {
         }
         let Self { family, part } = name.parse().map_err(|_| not_a_name(typed))?;
         Ok(match Family::answering_to(&family) {
-            Some(known) => {
-                Self::new(&known.name, if known.kind == Kind::Library { part } else { Part::Whole })
-            }
+            Some(known) => Self::new(
+                &known.name,
+                if known.kind == FamilyKind::Library { part } else { Part::Whole },
+            ),
             None => Self { family, part },
         })
     }
@@ -95,7 +96,7 @@ impl Component {
     }
 
     pub fn is_addon(&self) -> bool {
-        self.kind() == Kind::Addon
+        self.kind() == FamilyKind::Addon
     }
 
     pub fn includes(&self, other: &Self) -> bool {
@@ -104,7 +105,7 @@ impl Component {
 
     /// Itself or, for a whole library, its three parts.
     pub fn all_parts(&self) -> Vec<Self> {
-        if self.part == Part::Whole && self.kind() == Kind::Library {
+        if self.part == Part::Whole && self.kind() == FamilyKind::Library {
             Part::OF_A_LIBRARY.map(|part| Self::new(&self.family, part)).into()
         } else {
             vec![self.clone()]
@@ -124,8 +125,8 @@ impl Component {
         let mut needs = Vec::new();
         for needed in &family.needs {
             match (needed.kind(), self.part) {
-                (Kind::Library, Part::Whole) => needs.extend(needed.usual_parts()),
-                (Kind::Library, part) => needs.push(Self::new(&needed.family, part)),
+                (FamilyKind::Library, Part::Whole) => needs.extend(needed.usual_parts()),
+                (FamilyKind::Library, part) => needs.push(Self::new(&needed.family, part)),
                 (_, Part::Runtime) => {}
                 _ => needs.push(needed.clone()),
             }
@@ -157,13 +158,13 @@ impl Component {
     #[must_use]
     pub fn part_holding(&self, path: &str) -> Self {
         match (self.part, self.kind()) {
-            (Part::Whole, Kind::Library) => Self::new(&self.family, Part::of_file(path)),
+            (Part::Whole, FamilyKind::Library) => Self::new(&self.family, Part::of_file(path)),
             _ => self.clone(),
         }
     }
 
-    fn kind(&self) -> Kind {
-        Family::find(&self.family).map_or(Kind::Tool, |family| family.kind)
+    fn kind(&self) -> FamilyKind {
+        Family::find(&self.family).map_or(FamilyKind::Tool, |family| family.kind)
     }
 }
 
@@ -197,7 +198,7 @@ super::serde_as_text!(Component);
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Wish;
+    use crate::model::ComponentSpec;
 
     #[test]
     fn spellings_people_know() {
@@ -223,7 +224,7 @@ mod tests {
             ("cuda-compat-12-9", "compat"),
             ("cudnn@8.9", "cudnn@8.9"),
         ] {
-            assert_eq!(typed.parse::<Wish>().unwrap().to_string(), meant, "{typed}");
+            assert_eq!(typed.parse::<ComponentSpec>().unwrap().to_string(), meant, "{typed}");
         }
     }
 

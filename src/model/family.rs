@@ -8,7 +8,7 @@ use super::{Component, Platform, Profile, Version, VersionRange};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum FamilyKind {
     #[default]
     Tool,
     Library,
@@ -21,7 +21,7 @@ pub enum Kind {
 pub struct Family {
     pub name: String,
     pub about: String,
-    pub kind: Kind,
+    pub kind: FamilyKind,
     pub profile: Option<Profile>,
     pub aliases: Vec<String>,
     pub needs: Vec<Component>,
@@ -45,7 +45,7 @@ impl Family {
     }
 
     pub fn addons() -> impl Iterator<Item = &'static Self> + Clone {
-        Self::all().iter().filter(|family| family.kind == Kind::Addon)
+        Self::all().iter().filter(|family| family.kind == FamilyKind::Addon)
     }
 
     pub fn find(name: &str) -> Option<&'static Self> {

@@ -4,6 +4,7 @@ pub mod artifact;
 pub mod checksum;
 pub mod compatibility;
 pub mod component;
+mod component_spec;
 mod family;
 pub mod hint;
 pub mod path;
@@ -12,19 +13,18 @@ pub mod profile;
 pub mod request;
 pub mod text;
 pub mod version;
-mod wish;
 
 pub use artifact::{Artifact, Source};
 pub use checksum::Checksum;
 pub use component::{Component, Part};
-pub use family::{Family, Kind};
+pub use component_spec::ComponentSpec;
+pub use family::{Family, FamilyKind};
 pub use hint::Hint;
 pub use path::InnerPath;
 pub use platform::Platform;
 pub use profile::Profile;
 pub use request::Request;
 pub use version::{Version, VersionRange};
-pub use wish::Wish;
 
 /// Stores a type as the text that its `Display` and `FromStr` agree on.
 macro_rules! serde_as_text {

@@ -9,14 +9,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::file_list::{FileList, Record};
-use super::linker::{Linker, has_symlinks};
+use super::file_list::{FileList, FileRecord};
+use super::placer::{Placer, has_symlinks};
 use super::tree::{Node, Tree};
 use super::{Damage, Sharing};
 use crate::home::receipt::RECORDS;
 use crate::home::{Receipt, programs};
 use crate::model::{Hint, InnerPath};
-use crate::store::Scrutiny;
+use crate::store::CheckDepth;
 use crate::{files, resources};
 
 /// A prefix's folder. The caller of any method that changes it holds its lock.
@@ -36,7 +36,7 @@ impl Prefix {
 
     /// The files that are not as the list has them. It takes no lock, so a file that a change under
     /// way accounts for does not count.
-    pub fn damage(&self, scrutiny: Scrutiny) -> Result<Vec<(InnerPath, Damage)>> {
+    pub fn damage(&self, depth: CheckDepth) -> Result<Vec<(InnerPath, Damage)>> {
         const LOOKS: usize = 6;
         let mut found: Vec<(InnerPath, Damage)> = Vec::new();
         let mut has_read_all = false;
@@ -51,15 +51,12 @@ impl Prefix {
             if has_read_all {
                 list.0.retain(|path, _| found.binary_search_by(|(it, _)| it.cmp(path)).is_ok());
             }
-            (found, has_read_all) = (list.damage(&self.root, scrutiny), true);
+            (found, has_read_all) = (list.damage(&self.root, depth), true);
             for other in
                 self.leftovers(Some(&receipt))?.iter().filter_map(|path| FileList::load(path).ok())
             {
                 found.retain(|(path, _)| {
-                    other
-                        .0
-                        .get(path)
-                        .is_none_or(|it| it.damage(&self.root, path, scrutiny).is_some())
+                    other.0.get(path).is_none_or(|it| it.damage(&self.root, path, depth).is_some())
                 });
             }
             if found.is_empty() {
@@ -79,10 +76,10 @@ impl Prefix {
         staged: &Path,
         sharing: Sharing,
     ) -> Result<()> {
-        let linker = Linker::new(sharing);
+        let placer = Placer::new(sharing);
         if self.root.exists() {
             return self
-                .update(receipt, tree, damaged, &linker)
+                .update(receipt, tree, damaged, &placer)
                 .inspect_err(|_| drop(self.recover()));
         }
         let staged = Self::at(staged);
@@ -91,7 +88,7 @@ impl Prefix {
             files::set_aside(&staged.root)?;
         }
         let publish = || -> Result<()> {
-            staged.update(receipt, tree, &[], &linker)?;
+            staged.update(receipt, tree, &[], &placer)?;
             fs_err::create_dir_all(self.root.parent().unwrap_or(&self.root))?;
             Ok(files::rename(&staged.root, &self.root)?)
         };
@@ -135,7 +132,7 @@ impl Prefix {
     fn undo_leftovers(
         &self,
         receipt: Option<&Receipt>,
-        is_ours: impl Fn(&InnerPath, &Record) -> bool + Sync,
+        is_ours: impl Fn(&InnerPath, &FileRecord) -> bool + Sync,
     ) -> Result<()> {
         let leftovers = self.leftovers(receipt)?;
         // A list is written before its files, so a list that was cut short has none.
@@ -178,7 +175,7 @@ impl Prefix {
     }
 
     /// Whether nothing of the user's is lost if what is at `path` goes.
-    fn is_ours(&self, path: &InnerPath, record: &Record) -> bool {
+    fn is_ours(&self, path: &InnerPath, record: &FileRecord) -> bool {
         let place = path.below(&self.root);
         record.is_on_disk(&self.root, path)
             || files::is_empty_file(&place)
@@ -190,7 +187,7 @@ impl Prefix {
         receipt: &mut Receipt,
         mut tree: Tree,
         damaged: &[InnerPath],
-        linker: &Linker,
+        placer: &Placer,
     ) -> Result<()> {
         let is_new = !self.root.exists();
         fs_err::create_dir_all(self.records())?;
@@ -205,21 +202,21 @@ impl Prefix {
         if !is_new {
             let damaged: BTreeSet<&InnerPath> = damaged.iter().collect();
             work.retain(|(path, node)| {
-                damaged.contains(path) || !self.is_current(path, node, &old, linker)
+                damaged.contains(path) || !self.is_current(path, node, &old, placer)
             });
             self.clear_the_way(&work, &old)?;
         }
 
         receipt.file_list = FileList::write(&tree, &self.records())?;
         if is_new {
-            linker.create_all(&work, &self.root)?;
+            placer.create_all(&work, &self.root)?;
         } else {
             // Each goes in by a rename, so none is ever half made. Those in use come last, once all
             // that they may lead to is there.
             work.sort_by_key(|(path, _)| old.0.contains_key(*path));
             let beside = files::temporary_name(&self.records())?;
             for (path, node) in work {
-                linker.create(node, path, &beside)?;
+                placer.create(node, path, &beside)?;
                 fs_err::create_dir_all(self.root.join(path.folder()))?;
                 files::rename_over_program(&beside, &path.below(&self.root), &self.records())?;
                 // Renaming one name of a file onto another does nothing.
@@ -235,10 +232,10 @@ impl Prefix {
     }
 
     /// Whether `node` was there before, and can stay as it is.
-    fn is_current(&self, path: &InnerPath, node: &Node, old: &FileList, linker: &Linker) -> bool {
-        let record = Record::of(node);
+    fn is_current(&self, path: &InnerPath, node: &Node, old: &FileList, placer: &Placer) -> bool {
+        let record = FileRecord::of(node);
         let needs_a_copy = || {
-            matches!(node, Node::Stored { blob, .. } if linker.is_shared_too_widely(blob, path, &path.below(&self.root)))
+            matches!(node, Node::Stored { blob, .. } if placer.is_shared_too_widely(blob, path, &path.below(&self.root)))
                 && record.is_on_disk(&self.root, path)
         };
         old.0.get(path) == Some(&record) && !needs_a_copy()
@@ -257,7 +254,7 @@ impl Prefix {
             let is_old =
                 || old.0.get(*path).is_some_and(|record| record.is_on_disk(&self.root, path));
             if place.symlink_metadata().is_ok()
-                && !self.is_ours(path, &Record::of(node))
+                && !self.is_ours(path, &FileRecord::of(node))
                 && !is_old()
             {
                 files::set_aside(&place)?;

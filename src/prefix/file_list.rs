@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{Node, Tree};
 use crate::model::InnerPath;
-use crate::store::Scrutiny;
+use crate::store::CheckDepth;
 use crate::unpack::{Digest, Hashing};
 use crate::{files, resources};
 
 const LIST_PREFIX: &str = "files-";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileList(pub BTreeMap<InnerPath, Record>);
+pub struct FileList(pub BTreeMap<InnerPath, FileRecord>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Record {
+pub enum FileRecord {
     File {
         size: u64,
         digest: Digest,
@@ -65,15 +65,15 @@ impl FileList {
 
     /// The bytes in all its files.
     pub fn size(&self) -> u64 {
-        self.0.values().map(Record::size).sum()
+        self.0.values().map(FileRecord::size).sum()
     }
 
-    pub(super) fn damage(&self, prefix: &Path, scrutiny: Scrutiny) -> Vec<(InnerPath, Damage)> {
+    pub(super) fn damage(&self, prefix: &Path, depth: CheckDepth) -> Vec<(InnerPath, Damage)> {
         let mut records: Vec<_> = self.0.iter().collect();
         // Largest first, so that no core is left alone with a huge file at the end.
         records.sort_by_key(|(_, record)| std::cmp::Reverse(record.size()));
         let mut damage = resources::filter_map(records, |(path, record)| {
-            Some((path.clone(), record.damage(prefix, path, scrutiny)?))
+            Some((path.clone(), record.damage(prefix, path, depth)?))
         });
         damage.sort_by(|a, b| a.0.cmp(&b.0));
         damage
@@ -83,11 +83,11 @@ impl FileList {
 /// In the form of its [`FileList`].
 impl Serialize for Tree {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter().map(|(path, node)| (path, Record::of(node))))
+        serializer.collect_map(self.iter().map(|(path, node)| (path, FileRecord::of(node))))
     }
 }
 
-impl Record {
+impl FileRecord {
     pub(super) fn of(node: &Node) -> Self {
         match node {
             Node::Stored { blob, .. } => Self::File {
@@ -116,14 +116,14 @@ impl Record {
         if let Self::File { executable, .. } = &mut any_mode {
             *executable = false;
         }
-        any_mode.damage(prefix, path, Scrutiny::Full).is_none()
+        any_mode.damage(prefix, path, CheckDepth::Full).is_none()
     }
 
     pub(super) fn damage(
         &self,
         prefix: &Path,
         path: &InnerPath,
-        scrutiny: Scrutiny,
+        depth: CheckDepth,
     ) -> Option<Damage> {
         let on_disk = path.below(prefix);
         let Ok(metadata) = on_disk.symlink_metadata() else { return Some(Damage::Missing) };
@@ -135,7 +135,7 @@ impl Record {
                 metadata.is_file()
                     && metadata.len() == *size
                     && files::has_usable_mode(&metadata, *executable)
-                    && (scrutiny == Scrutiny::Quick
+                    && (depth == CheckDepth::Quick
                         || Digest::of_file(&on_disk).is_ok_and(|found| found == *digest))
             }
         };

@@ -7,9 +7,9 @@ mod classic;
 mod commit;
 mod file_list;
 mod gcc;
-mod layout;
-mod linker;
 mod linux;
+mod paths;
+mod placer;
 
 mod tree;
 mod windows;
@@ -19,8 +19,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow};
 
 pub use self::commit::Prefix;
-pub use self::file_list::{Damage, FileList, Record};
-pub use self::linker::Sharing;
+pub use self::file_list::{Damage, FileList, FileRecord};
+pub use self::placer::Sharing;
 pub use self::tree::Tree;
 use crate::home::Receipt;
 use crate::home::receipt::RECORDS;
@@ -37,7 +37,7 @@ pub const LICENCES: &str = "licenses";
 pub fn compose(receipt: &mut Receipt, stored: &[&Stored], launcher: &[u8]) -> Result<Tree> {
     let mut tree = Tree::default();
     for (pick, stored) in receipt.picks.iter().zip(stored) {
-        layout::lay_out(&mut tree, pick, stored, receipt)?;
+        paths::lay_out(&mut tree, pick, stored, receipt)?;
     }
     check_essentials(&tree, receipt, stored)?;
 

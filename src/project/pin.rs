@@ -11,14 +11,14 @@ use super::Architecture;
 use crate::files;
 use crate::model::hint::next_step;
 use crate::model::text::{excerpt, listed};
-use crate::model::{Component, Family, Hint, Platform, Profile, Request, Wish};
+use crate::model::{Component, ComponentSpec, Family, Hint, Platform, Profile, Request};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {
     pub request: Request,
     pub profile: Option<Profile>,
     /// From the `components` line, and from add-on lines such as `cudnn = 8.9`.
-    pub wishes: BTreeSet<Wish>,
+    pub components: BTreeSet<ComponentSpec>,
     pub architectures: Vec<Architecture>,
     /// What is well formed, and may mean something to a later cudaup. It was left out.
     pub unknown: Vec<Unknown>,
@@ -29,7 +29,7 @@ pub struct Unknown {
     pub line: usize,
     pub problem: String,
     /// What it would be if it were an add-on with a version.
-    as_addon: Option<Wish>,
+    as_addon: Option<ComponentSpec>,
 }
 
 #[derive(Debug)]
@@ -50,8 +50,8 @@ impl PinError {
 
 impl Pin {
     pub fn new(request: Request) -> Self {
-        let (profile, wishes, architectures, unknown) = Default::default();
-        Self { request, profile, wishes, architectures, unknown }
+        let (profile, components, architectures, unknown) = Default::default();
+        Self { request, profile, components, architectures, unknown }
     }
 
     pub fn parse(text: &str) -> Result<Self, PinError> {
@@ -115,9 +115,9 @@ impl Pin {
             || Family::find(&key).is_some()
     }
 
-    /// Its wishes, less those that mean nothing on `platform`.
-    pub fn wishes_on(&self, platform: &Platform) -> impl Iterator<Item = &Wish> {
-        self.wishes.iter().filter(|wish| wish.applies_to(platform))
+    /// Its components, less those that mean nothing on `platform`.
+    pub fn components_on(&self, platform: &Platform) -> impl Iterator<Item = &ComponentSpec> {
+        self.components.iter().filter(|spec| spec.applies_to(platform))
     }
 
     pub fn oldest_gpu(&self) -> Option<u32> {
@@ -126,20 +126,20 @@ impl Pin {
 
     /// The key of the variant prefix that its add-on versions call for.
     pub fn variant(&self) -> Option<String> {
-        variant_of(self.wishes.iter().collect())
+        variant_of(self.components.iter().collect())
     }
 
     /// The key that a later cudaup has used, if the unknown lines with a version are add-ons.
     pub fn later_variant(&self) -> Option<String> {
         let later = self.unknown.iter().filter_map(|unknown| unknown.as_addon.as_ref());
-        variant_of(self.wishes.iter().chain(later).collect())
+        variant_of(self.components.iter().chain(later).collect())
     }
 
     /// What decides its downloads, on one line and in one spelling.
     pub fn summary(&self) -> String {
         let mut summary = format!("{}, profile {}", self.request, self.profile.unwrap_or_default());
-        for wish in &self.wishes {
-            let _ = write!(summary, ", {wish}");
+        for spec in &self.components {
+            let _ = write!(summary, ", {spec}");
         }
         summary
     }
@@ -194,7 +194,7 @@ impl Pin {
             "components" => {
                 for item in items(value) {
                     match item.parse() {
-                        Ok(wish) => self.add(wish)?,
+                        Ok(spec) => self.add(spec)?,
                         Err(error) => self.leave_out(number, &error, item.split_once('@'))?,
                     }
                 }
@@ -209,7 +209,7 @@ impl Pin {
             }
             _ => match Component::spelled(&key) {
                 Ok(component) if component.is_addon() => match value.parse() {
-                    Ok(version) => self.add(Wish { component, version: Some(version) })?,
+                    Ok(version) => self.add(ComponentSpec { component, version: Some(version) })?,
                     Err(error) => self.leave_out(number, &error, None)?,
                 },
                 _ => {
@@ -229,31 +229,34 @@ impl Pin {
     ) -> Result<()> {
         ensure!(self.unknown.len() < LIMIT, "there are more than {LIMIT} unknown keys and values");
         let as_addon = addon.and_then(|(name, version)| {
-            Some(Wish { component: name.parse().ok()?, version: Some(version.parse().ok()?) })
+            Some(ComponentSpec {
+                component: name.parse().ok()?,
+                version: Some(version.parse().ok()?),
+            })
         });
         self.unknown.push(Unknown { line, problem: problem.to_string(), as_addon });
         Ok(())
     }
 
-    fn add(&mut self, wish: Wish) -> Result<()> {
-        ensure!(self.wishes.len() < LIMIT, "there are more than {LIMIT} components");
-        match self.wishes.iter().find(|known| known.component == wish.component).cloned() {
-            Some(known) if wish.version.is_none() || known == wish => return Ok(()),
+    fn add(&mut self, spec: ComponentSpec) -> Result<()> {
+        ensure!(self.components.len() < LIMIT, "there are more than {LIMIT} components");
+        match self.components.iter().find(|known| known.component == spec.component).cloned() {
+            Some(known) if spec.version.is_none() || known == spec => return Ok(()),
             Some(known) if known.version.is_some() => {
-                bail!("{known} and {wish} disagree; keep only one")
+                bail!("{known} and {spec} disagree; keep only one")
             }
-            Some(known) => drop(self.wishes.remove(&known)),
+            Some(known) => drop(self.components.remove(&known)),
             None => {}
         }
-        self.wishes.insert(wish);
+        self.components.insert(spec);
         Ok(())
     }
 }
 
-fn variant_of(wishes: BTreeSet<&Wish>) -> Option<String> {
-    let fixed = wishes
+fn variant_of(components: BTreeSet<&ComponentSpec>) -> Option<String> {
+    let fixed = components
         .into_iter()
-        .filter_map(|wish| Some(format!("{}{}", wish.component, wish.version.as_ref()?)));
+        .filter_map(|spec| Some(format!("{}{}", spec.component, spec.version.as_ref()?)));
     Some(fixed.collect::<Vec<_>>().join("-")).filter(|key| !key.is_empty())
 }
 

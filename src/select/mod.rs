@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::home::{Home, Settings, Toolkit, variables};
 use crate::model::text::listed;
-use crate::model::{Hint, Request, Wish};
+use crate::model::{ComponentSpec, Hint, Request};
 use crate::project::Project;
 
 /// Where a request came from, strongest first.
@@ -139,16 +139,16 @@ impl Selection {
     }
 
     /// Refuses to add or remove what a variant's name fixes, since other projects may share that prefix.
-    pub fn allows(&self, wishes: &[Wish]) -> Result<()> {
+    pub fn allows(&self, components: &[ComponentSpec]) -> Result<()> {
         let Some(project) = self.project().filter(|_| self.variant.is_some()) else {
             return Ok(());
         };
         // The compiler that this machine needs is not the lock's business, unless the pin names it.
-        let is_pinned = |wish: &Wish| {
-            project.pin.wishes.iter().any(|pinned| pinned.component == wish.component)
+        let is_pinned = |spec: &ComponentSpec| {
+            project.pin.components.iter().any(|pinned| pinned.component == spec.component)
         };
         if project.lockfile()?.is_some()
-            && wishes.iter().any(|wish| wish.component.family() != "gcc" || is_pinned(wish))
+            && components.iter().any(|spec| spec.component.family() != "gcc" || is_pinned(spec))
         {
             return Err(anyhow!("cuda.lock decides what this project's toolkit holds").hint(
                 format!(
@@ -157,20 +157,20 @@ impl Selection {
                 ),
             ));
         }
-        let is_fixed = |wish: &Wish| {
+        let is_fixed = |spec: &ComponentSpec| {
             project
                 .pin
-                .wishes
+                .components
                 .iter()
-                .any(|pinned| pinned.component == wish.component && pinned != wish)
+                .any(|pinned| pinned.component == spec.component && pinned != spec)
         };
-        match wishes.iter().find(|wish| wish.version.is_some() && is_fixed(wish)) {
-            Some(wish) => Err(anyhow!(
+        match components.iter().find(|spec| spec.version.is_some() && is_fixed(spec)) {
+            Some(spec) => Err(anyhow!(
                 "{} decides this project's {}",
                 project.pin_file().display(),
-                wish.component
+                spec.component
             )
-            .hint(format!("put {wish} in that file, and run `cudaup install`"))),
+            .hint(format!("put {spec} in that file, and run `cudaup install`"))),
             None => Ok(()),
         }
     }
@@ -183,16 +183,18 @@ impl Selection {
 
     fn lacking_from(&self, toolkit: &Toolkit) -> Result<Vec<String>> {
         let pin = self.project().map(|project| &project.pin);
-        let Some(pin) = pin.filter(|pin| pin.profile.is_some() || !pin.wishes.is_empty()) else {
+        let Some(pin) = pin.filter(|pin| pin.profile.is_some() || !pin.components.is_empty())
+        else {
             return Ok(Vec::new());
         };
         let Some(receipt) = toolkit.receipt()? else { return Ok(Vec::new()) };
         let profile = pin.profile.filter(|&profile| !receipt.has_profile(profile));
-        let wishes = pin.wishes_on(&receipt.platform).filter(|wish| !receipt.grants(wish));
+        let components =
+            pin.components_on(&receipt.platform).filter(|spec| !receipt.satisfies(spec));
         Ok(profile
             .map(|profile| format!("the {profile} profile"))
             .into_iter()
-            .chain(wishes.map(ToString::to_string))
+            .chain(components.map(ToString::to_string))
             .collect())
     }
 

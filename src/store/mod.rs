@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::fetch::Incoming;
+use crate::fetch::ArtifactReader;
 use crate::home::Home;
 use crate::model::{Checksum, Hint};
-use crate::unpack::{self, Allowance, Blob, Digest, Entry, Listing};
+use crate::unpack::{self, Blob, Budget, Digest, Entry, Listing};
 use crate::{files, resources};
 
 const LISTING: &str = "listing.json";
@@ -25,7 +25,7 @@ pub struct Stored {
 
 /// How hard to look for damage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scrutiny {
+pub enum CheckDepth {
     /// Sizes, and the contents only where a noted time has changed.
     Quick,
     Full,
@@ -33,14 +33,14 @@ pub enum Scrutiny {
 
 impl Stored {
     /// The artifact's files in this home or the shared one, if they are there and undamaged.
-    pub fn find(home: &Home, checksum: &Checksum, scrutiny: Scrutiny) -> Option<Self> {
+    pub fn find(home: &Home, checksum: &Checksum, depth: CheckDepth) -> Option<Self> {
         home.with_shared()
             .filter_map(|home| Self::open(folder_of(home, checksum)))
-            .find(|stored| stored.is_intact(scrutiny))
+            .find(|stored| stored.is_intact(depth))
     }
 
     /// Unpacks and verifies an artifact, replacing a damaged copy. The caller holds its lock.
-    pub fn admit(home: &Home, incoming: &mut Incoming, allowance: Allowance) -> Result<Self> {
+    pub fn admit(home: &Home, incoming: &mut ArtifactReader, budget: Budget) -> Result<Self> {
         let checksum = incoming.artifact().checksum.clone();
         let staged = home.staging().join(checksum.as_str());
         remove_entry(&staged)?;
@@ -70,7 +70,7 @@ impl Stored {
             }
             Ok(Self { folder, listing })
         };
-        let stored = unpack_verified(incoming, &staged, allowance)
+        let stored = unpack_verified(incoming, &staged, budget)
             .and_then(publish)
             .inspect_err(|_| drop(remove_entry(&staged)))?;
         incoming.discard()?;
@@ -84,7 +84,7 @@ impl Stored {
     }
 
     /// The files are read-only, but root ignores that, and an edit in a prefix shows through its hard link.
-    fn is_intact(&self, scrutiny: Scrutiny) -> bool {
+    fn is_intact(&self, depth: CheckDepth) -> bool {
         let check = |entry: &Entry| {
             let Some(blob) = entry.blob() else { return Ok(()) };
             let path = blob.path(&self.folder);
@@ -92,13 +92,12 @@ impl Stored {
             if !files::has_usable_mode(&metadata, blob.executable) {
                 files::restore_mode(&path, blob.executable).map_err(drop)?;
             }
-            let untouched =
-                scrutiny == Scrutiny::Quick && Blob::time_of(&metadata) == blob.modified;
+            let untouched = depth == CheckDepth::Quick && Blob::time_of(&metadata) == blob.modified;
             let is_intact = metadata.len() == blob.size
                 && (untouched || Digest::of_file(&path).is_ok_and(|digest| digest == blob.digest));
             if is_intact { Ok(()) } else { Err(()) }
         };
-        let threads = if scrutiny == Scrutiny::Full { resources::cores() } else { 1 };
+        let threads = if depth == CheckDepth::Full { resources::cores() } else { 1 };
         resources::try_map(threads, &self.listing.entries, check).is_ok()
     }
 }
@@ -151,12 +150,12 @@ fn folder_of(home: &Home, checksum: &Checksum) -> PathBuf {
 }
 
 fn unpack_verified(
-    incoming: &mut Incoming,
+    incoming: &mut ArtifactReader,
     folder: &Path,
-    allowance: Allowance,
+    budget: Budget,
 ) -> Result<Listing> {
     let name = incoming.artifact().file_name().to_owned();
-    let unpacked = unpack::unpack(&mut *incoming, folder, allowance)
+    let unpacked = unpack::unpack(&mut *incoming, folder, budget)
         .with_context(|| format!("cannot unpack {name}"));
     if unpacked.as_ref().is_err_and(|error| resources::shortage(error).is_some()) {
         return unpacked;

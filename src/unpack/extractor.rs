@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::digest::copy;
-use super::{Allowance, BUFFER, Blob, Content, Entry, Hashing, Listing, Packing, installer};
+use super::{BUFFER, Blob, Budget, Content, Entry, Hashing, Listing, Packing, installer};
 use crate::files;
 use crate::model::InnerPath;
 
@@ -23,7 +23,7 @@ pub(super) const MAX_DECODER_MEMORY: u64 = 400 << 20;
 
 pub(super) struct Extractor<'a> {
     folder: &'a Path,
-    pub allowance: Allowance,
+    pub budget: Budget,
     listing: Listing,
     /// Each file's place in the listing, for hard links, which name an earlier file.
     numbers: HashMap<InnerPath, usize>,
@@ -35,10 +35,10 @@ pub(super) struct Extractor<'a> {
 }
 
 impl<'a> Extractor<'a> {
-    pub fn new(folder: &'a Path, allowance: Allowance) -> Self {
+    pub fn new(folder: &'a Path, budget: Budget) -> Self {
         Self {
             folder,
-            allowance,
+            budget,
             listing: Listing::default(),
             numbers: HashMap::new(),
             folders: HashSet::new(),
@@ -70,7 +70,7 @@ impl<'a> Extractor<'a> {
             MAX_UNPACKED >> 30
         );
         ensure!(
-            self.allowance
+            self.budget
                 .packed_size
                 .is_none_or(|packed| self.bytes_seen
                     <= FREE_EXPANSION + packed.saturating_mul(MAX_EXPANSION)),

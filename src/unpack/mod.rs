@@ -30,7 +30,7 @@ const BUFFER: usize = 256 << 10;
 
 /// What one archive may use.
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance {
+pub struct Budget {
     /// Its size, if known, which bounds how far it may expand.
     pub packed_size: Option<u64>,
     /// Memory for decoding on several threads.
@@ -38,9 +38,9 @@ pub struct Allowance {
 }
 
 /// Writes the archive's files into the empty `folder`. The format is told by the contents.
-pub fn unpack(input: impl Read + Seek, folder: &Path, allowance: Allowance) -> Result<Listing> {
+pub fn unpack(input: impl Read + Seek, folder: &Path, budget: Budget) -> Result<Listing> {
     let mut input = BufReader::with_capacity(BUFFER, input);
-    let mut extractor = Extractor::new(folder, allowance);
+    let mut extractor = Extractor::new(folder, budget);
     let mut start = Vec::new();
     input.by_ref().take(64).read_to_end(&mut start)?;
     input.seek_relative(-i64::try_from(start.len())?)?;

@@ -19,8 +19,8 @@ pub(super) fn unpack(
     extractor: &mut Extractor,
 ) -> Result<()> {
     let allowed = Cell::new(MAX_HEADER);
-    let input = compression::decoder(input, extractor.allowance.thread_memory)?;
-    let mut archive = tar::Archive::new(Rationed { input, allowed: &allowed });
+    let input = compression::decoder(input, extractor.budget.thread_memory)?;
+    let mut archive = tar::Archive::new(LimitedReader { input, allowed: &allowed });
     for entry in archive.entries()? {
         let mut entry =
             entry.context("it is damaged, or not an archive of a kind that cudaup reads")?;
@@ -77,12 +77,12 @@ fn take(
 }
 
 /// Fails once more has been read than was allowed.
-struct Rationed<'a, R> {
+struct LimitedReader<'a, R> {
     input: R,
     allowed: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
         let left = self.allowed.get().checked_sub(count as u64);

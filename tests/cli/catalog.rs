@@ -1,21 +1,21 @@
 //! The built-in manifests.
 
 use clap::ValueEnum;
-use cudaup::catalog::{CUDA, Catalog, Offer, Wanted, nvidia_index};
+use cudaup::catalog::{Available, CUDA, Catalog, InstallSpec, nvidia_index};
 use cudaup::home::Receipt;
-use cudaup::model::{Component, Profile, Request, Source, Version, Wish};
+use cudaup::model::{Component, ComponentSpec, Profile, Request, Source, Version};
 
-fn plan(release: &str, platform: &str, wish: &str, oldest_gpu: Option<u32>) -> Receipt {
-    let (catalog, wish) = (Catalog::built_in(), wish.parse::<Wish>().unwrap());
-    let mut offer =
+fn plan(release: &str, platform: &str, spec: &str, oldest_gpu: Option<u32>) -> Receipt {
+    let (catalog, spec) = (Catalog::built_in(), spec.parse::<ComponentSpec>().unwrap());
+    let mut available =
         catalog.resolve(&release.parse().unwrap(), &platform.parse().unwrap(), None).unwrap();
-    offer.load_addons(&catalog, [&wish.component]).unwrap();
-    offer
+    available.load_addons(&catalog, [&spec.component]).unwrap();
+    available
         .plan(
             None,
-            &Wanted {
+            &InstallSpec {
                 profile: Some(Profile::Minimal),
-                wishes: vec![wish],
+                components: vec![spec],
                 source: None,
                 oldest_gpu,
             },
@@ -32,13 +32,16 @@ fn every_profile_of_every_manifest_resolves() {
     for release in releases {
         for (platform, artifacts) in catalog.manifest(&release).unwrap().artifacts {
             let has_nvidia = artifacts.iter().any(|artifact| artifact.source == Source::Nvidia);
-            let offer = Offer::new(release.clone(), platform.clone(), artifacts);
+            let available = Available::new(release.clone(), platform.clone(), artifacts);
             let profiles = Profile::value_variants().iter().filter(|&&it| it != Profile::Empty);
             for (&profile, source) in profiles.flat_map(|profile| {
                 [(profile, None), (profile, has_nvidia.then_some(Source::Nvidia))]
             }) {
-                let plan = offer
-                    .plan(None, &Wanted { profile: Some(profile), source, ..Wanted::default() })
+                let plan = available
+                    .plan(
+                        None,
+                        &InstallSpec { profile: Some(profile), source, ..InstallSpec::default() },
+                    )
                     .unwrap();
                 let mut expected = match profile {
                     Profile::Runtime => vec!["cudart-runtime", "cublas-runtime"],
@@ -114,7 +117,7 @@ fn all_of_nvidias_indexes_import_and_are_built_in() {
 
 #[test]
 fn cudnn_fits_the_toolkit_and_the_gpu() {
-    for (release, platform, wish, gpu, version) in [
+    for (release, platform, spec, gpu, version) in [
         ("7.5", "linux-x86_64", "cudnn", None, "6.0"),
         ("7.5", "linux-x86_64", "cudnn@5", None, "5.0"),
         ("9.0", "windows-x86_64", "cudnn", None, "7.6.5"),
@@ -124,10 +127,10 @@ fn cudnn_fits_the_toolkit_and_the_gpu() {
         ("12.9", "linux-x86_64", "cudnn", Some(90), "9.14"),
         ("12.9", "linux-x86_64", "cudnn", Some(70), "9.10.2"),
     ] {
-        let chosen = &plan(release, platform, wish, gpu).addons["cudnn"];
+        let chosen = &plan(release, platform, spec, gpu).addons["cudnn"];
         assert!(
             version.parse::<Version>().unwrap().covers(chosen),
-            "{release} {wish} {gpu:?}: {chosen}"
+            "{release} {spec} {gpu:?}: {chosen}"
         );
     }
 }

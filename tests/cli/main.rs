@@ -18,7 +18,7 @@ mod properties;
 mod repair;
 mod safety;
 mod selection;
-mod selfcare;
+mod self_update;
 mod sources;
 mod windows;
 

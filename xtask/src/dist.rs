@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use cudaup::env::shell::Shell;
+use cudaup::environment::shell::Shell;
 use cudaup::files;
-use cudaup::install::selfcare::release::{self, CHECKSUMS, this_version};
 use cudaup::install::shims::PROGRAMS;
 use cudaup::model::{Checksum, Platform, Version};
+use cudaup::self_update::release::{self, CHECKSUMS, this_version};
 
 use crate::{output_of, repository};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cudaup::catalog::{Catalog, Wanted};
+use cudaup::catalog::{Catalog, InstallSpec};
 use cudaup::fetch::Mirrors;
 use cudaup::home::Settings;
 use cudaup::install::mirror::place_of;
@@ -34,15 +34,15 @@ pub fn run(args: &Args) -> Result<()> {
 pub fn plan(pin: &str) -> Result<Vec<Artifact>> {
     let pin = Pin::parse(&pin.replace(';', "\n")).map_err(|error| error.problem)?;
     let (catalog, source) = (Catalog::built_in(), Some(Source::CondaForge));
-    let wanted = Wanted {
+    let wanted = InstallSpec {
         profile: Some(pin.profile.unwrap_or_default()),
-        wishes: pin.wishes.into_iter().collect(),
+        components: pin.components.into_iter().collect(),
         source,
         oldest_gpu: None,
     };
-    let mut offer = catalog.resolve(&pin.request, &Platform::host(), source)?;
-    offer.load_addons(&catalog, wanted.wishes.iter().map(|wish| &wish.component))?;
-    Ok(offer.plan(None, &wanted)?.receipt.picks.into_iter().map(|pick| pick.artifact).collect())
+    let mut available = catalog.resolve(&pin.request, &Platform::host(), source)?;
+    available.load_addons(&catalog, wanted.components.iter().map(|spec| &spec.component))?;
+    Ok(available.plan(None, &wanted)?.receipt.picks.into_iter().map(|pick| pick.artifact).collect())
 }
 
 /// Makes sure that the cached mirror has `artifacts`, and returns its path.

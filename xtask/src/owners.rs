@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use cudaup::catalog::Catalog;
 use cudaup::install::mirror::place_of;
 use cudaup::model::{Artifact, Component, Part, Platform, Source, Version};
-use cudaup::unpack::{self, Allowance, Content};
+use cudaup::unpack::{self, Budget, Content};
 
 /// How the names of the public interfaces begin.
 const NAME_STARTS: &[&str] = &["cu", "CU", "nv", "NV", "__nv_"];
@@ -78,8 +78,8 @@ fn header_packages() -> Result<BTreeMap<Version, Series>> {
 
 fn contents(package: &Path, family: &str) -> Result<BTreeSet<(Kind, String)>> {
     let folder = tempfile::tempdir()?;
-    let allowance = Allowance { packed_size: None, thread_memory: 0 };
-    let listing = unpack::unpack(fs_err::File::open(package)?, folder.path(), allowance)?;
+    let budget = Budget { packed_size: None, thread_memory: 0 };
+    let listing = unpack::unpack(fs_err::File::open(package)?, folder.path(), budget)?;
     let mut found = BTreeSet::new();
     for entry in &listing.entries {
         let name = entry.path.rsplit('/').next().context("a path has a name")?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Report;
 use crate::diagnose::cure::dangling_compiler_variables;
-use crate::diagnose::{Cause, Finding, Site, shell};
+use crate::diagnose::{Cause, Finding, Workspace, shell};
 use crate::home::toolkit::release_of_folder;
 use crate::home::{Toolkit, variables};
 use crate::host::toolkits::{self, holds_driver, holds_stubs};
@@ -31,8 +31,8 @@ const SEARCH_PATHS: &[&str] = &[
 const LASTING: &str =
     "To make that last, correct your shell's profile, or see `cudaup hook --help`.";
 
-pub(super) fn check(site: &Site, toolkit: &Toolkit, report: &mut Report) {
-    let pointers = POINTERS.iter().filter_map(|name| pointer(site, toolkit, name));
+pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Report) {
+    let pointers = POINTERS.iter().filter_map(|name| pointer(workspace, toolkit, name));
     let compilers = dangling_compiler_variables().map(|name| {
         Finding::new(
             Cause::BadEnv,
@@ -46,7 +46,7 @@ pub(super) fn check(site: &Site, toolkit: &Toolkit, report: &mut Report) {
     report.findings.extend(findings.map(|finding| finding.advising(LASTING)));
 }
 
-fn pointer(site: &Site, toolkit: &Toolkit, name: &str) -> Option<Finding> {
+fn pointer(workspace: &Workspace, toolkit: &Toolkit, name: &str) -> Option<Finding> {
     let path = variables::path(name)?;
     let is_compiler = name == "CUDACXX";
     // CUDACXX may be a bare name, or carry options.
@@ -67,7 +67,8 @@ fn pointer(site: &Site, toolkit: &Toolkit, name: &str) -> Option<Finding> {
         }
         _ => return None,
     };
-    let fix = if site.toolkit.is_some() { shell::enter_environment() } else { shell::unset(name) };
+    let fix =
+        if workspace.toolkit.is_some() { shell::enter_environment() } else { shell::unset(name) };
     Some(Finding::new(cause, summary, assignment(name)).fixed_by([fix]))
 }
 

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 
 use super::Report;
-use crate::diagnose::provide::Need;
-use crate::diagnose::{Cause, Finding, Severity, Site, explain};
-use crate::env::Changes;
+use crate::diagnose::provide::Requirement;
+use crate::diagnose::{Cause, Finding, Severity, Workspace, explain};
+use crate::environment::Changes;
 use crate::home::{Toolkit, variables};
 use crate::model::compatibility::releases_for_architecture;
 use crate::model::text::excerpt;
@@ -20,7 +20,7 @@ enum Outcome {
     Failed { step: &'static str, log: Vec<u8> },
 }
 
-pub(super) fn check(site: &Site, toolkit: &Toolkit, report: &mut Report) {
+pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Report) {
     if !toolkit.program("nvcc").exists() {
         report.fact("kernel", "not tried, as the toolkit has no nvcc");
         let is_for_deployment =
@@ -28,7 +28,11 @@ pub(super) fn check(site: &Site, toolkit: &Toolkit, report: &mut Report) {
         if !report.has_problem() {
             let (cuda, nvcc) =
                 (VersionRange::of(toolkit.release().series()), Component::whole("nvcc"));
-            let fix = site.provide(&Need { cuda, wishes: vec![nvcc.into()], ..Need::default() });
+            let fix = workspace.provide(&Requirement {
+                cuda,
+                components: vec![nvcc.into()],
+                ..Requirement::default()
+            });
             let finding = Finding::new(
                 Cause::NoToolkit,
                 "the toolkit has no compiler",
@@ -40,7 +44,7 @@ pub(super) fn check(site: &Site, toolkit: &Toolkit, report: &mut Report) {
         }
         return;
     }
-    let (step, log) = match attempt(site, toolkit) {
+    let (step, log) = match attempt(workspace, toolkit) {
         Ok(Outcome::Built) => {
             return report.fact("kernel", "compiles and links; there is no GPU to run it on");
         }
@@ -49,7 +53,7 @@ pub(super) fn check(site: &Site, toolkit: &Toolkit, report: &mut Report) {
         Err(error) => ("compile", format!("error: {error:#}").into_bytes()),
     };
     report.fact("kernel", format_args!("does not {step}"));
-    let explained = explain::read(&log[..]).ok().and_then(|reading| reading.finding(site));
+    let explained = explain::read(&log[..]).ok().and_then(|reading| reading.finding(workspace));
     let is_known = |cause| {
         report
             .findings
@@ -87,8 +91,8 @@ pub(super) fn check(site: &Site, toolkit: &Toolkit, report: &mut Report) {
     report.findings.push(finding);
 }
 
-fn attempt(site: &Site, toolkit: &Toolkit) -> Result<Outcome> {
-    let changes = Changes::of(site.home, toolkit, site.selected())?;
+fn attempt(workspace: &Workspace, toolkit: &Toolkit) -> Result<Outcome> {
+    let changes = Changes::of(workspace.home, toolkit, workspace.selected())?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     fs_err::write(folder.path().join("kernel.cu"), include_str!("kernel.cu"))?;
     let program = folder.path().join(Platform::host().program("kernel"));
@@ -101,7 +105,7 @@ fn attempt(site: &Site, toolkit: &Toolkit) -> Result<Outcome> {
             .then(|| Outcome::Failed { step, log: [output.stderr, output.stdout].concat() }))
     };
 
-    let gpus = site.driver().gpus();
+    let gpus = workspace.driver().gpus();
     // Code for the GPU itself runs even on a driver that is too old for the toolkit's PTX.
     let is_known = |sm: &u32| {
         releases_for_architecture(*sm).is_some_and(|cuda| cuda.contains(toolkit.release()))

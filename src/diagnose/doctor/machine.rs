@@ -2,13 +2,13 @@
 
 use super::Report;
 use crate::diagnose::finding::described;
-use crate::diagnose::obstacle::{Obstacle, obstacle};
-use crate::diagnose::provide::Need;
-use crate::diagnose::{Cause, Finding, Site, shell};
+use crate::diagnose::incompatibility::{Incompatibility, incompatibility};
+use crate::diagnose::provide::Requirement;
+use crate::diagnose::{Cause, Finding, Workspace, shell};
 use crate::home::{Toolkit, programs, variables};
 use crate::host::compiler::{self, Identity, Verdict};
 use crate::host::gpu::Driver;
-use crate::host::msvc::{self, Gates};
+use crate::host::msvc::{self, MsvcLimits};
 use crate::model::{Component, Platform, VersionRange};
 
 /// The platform and, on Linux, its C library. Whether that suits the toolkit shows in the compile.
@@ -23,7 +23,7 @@ pub(super) fn system() -> String {
     Platform::host().to_string()
 }
 
-pub(super) fn check_compiler(site: &Site, toolkit: &Toolkit, report: &mut Report) {
+pub(super) fn check_compiler(workspace: &Workspace, toolkit: &Toolkit, report: &mut Report) {
     if !toolkit.program("nvcc").exists() {
         return;
     }
@@ -34,7 +34,7 @@ pub(super) fn check_compiler(site: &Site, toolkit: &Toolkit, report: &mut Report
         let Some(program) = variables::get(name) else { continue };
         let Some(identity) = Identity::of(&program) else { continue };
         report.fact("compiler", format_args!("{identity} ({}, set by {name})", program.display()));
-        if compiler::verdict(site.home, toolkit, &program) == Verdict::Fits {
+        if compiler::verdict(workspace.home, toolkit, &program) == Verdict::Fits {
             return;
         }
         let summary =
@@ -42,7 +42,7 @@ pub(super) fn check_compiler(site: &Site, toolkit: &Toolkit, report: &mut Report
         let finding = Finding::new(Cause::HostCompilerTooNew, summary, program.display());
         report.findings.push(finding.fixed_by([shell::unset(name)]));
     }
-    match compiler::for_toolkit(site.home, toolkit) {
+    match compiler::for_toolkit(workspace.home, toolkit) {
         Ok(found) => {
             let identity = Identity::of(found.cxx.as_os_str()).map(|it| format!("{it} "));
             report.fact(
@@ -53,23 +53,25 @@ pub(super) fn check_compiler(site: &Site, toolkit: &Toolkit, report: &mut Report
         Err(error) => {
             let has_one = Identity::of("g++".as_ref()).is_some();
             let cause = if has_one { Cause::HostCompilerTooNew } else { Cause::NoHostCompiler };
-            let need = Need {
+            let requirement = Requirement {
                 cuda: VersionRange::of(toolkit.release().series()),
-                wishes: vec![Component::whole("gcc").into()],
-                ..Need::default()
+                components: vec![Component::whole("gcc").into()],
+                ..Requirement::default()
             };
             let finding =
                 Finding::of_error(cause, "no C++ compiler here works with the toolkit", &error);
-            report.findings.push(finding.fixed_by(site.provide(&need).unwrap_or_default()));
+            report
+                .findings
+                .push(finding.fixed_by(workspace.provide(&requirement).unwrap_or_default()));
         }
     }
 }
 
 fn check_msvc(toolkit: &Toolkit, report: &mut Report) {
-    let (gates, installed) = (Gates::of(toolkit), msvc::installed());
+    let (limits, installed) = (MsvcLimits::of(toolkit), msvc::installed());
     // A toolset that was unpacked by hand is known only through PATH.
-    let on_path = programs::on_path("cl").next().filter(|cl| gates.admit_compiler(cl));
-    match (on_path, gates.choose(&installed, None)) {
+    let on_path = programs::on_path("cl").next().filter(|cl| limits.admit_compiler(cl));
+    match (on_path, limits.choose(&installed, None)) {
         (Some(cl), _) => report.fact("compiler", cl.display()),
         (None, Ok(toolset)) => report.fact("compiler", format_args!("MSVC {}", toolset.version)),
         (None, Err(error)) => {
@@ -87,8 +89,8 @@ fn check_msvc(toolkit: &Toolkit, report: &mut Report) {
     }
 }
 
-pub(super) fn check_driver(site: &Site, toolkit: Option<&Toolkit>, report: &mut Report) {
-    let driver = site.driver();
+pub(super) fn check_driver(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &mut Report) {
+    let driver = workspace.driver();
     match driver.newest_release() {
         Some(newest) => {
             report.fact("driver", format_args!("{driver}, for CUDA {newest} and earlier"));
@@ -104,9 +106,9 @@ pub(super) fn check_driver(site: &Site, toolkit: Option<&Toolkit>, report: &mut 
             Finding::new(Cause::DriverUnusable, summary, "the driver reports a version mismatch");
         report.findings.push(finding.advising("The driver was upgraded while it ran: reboot."));
     }
-    for framework in site.frameworks().iter().filter(|framework| framework.is_in_use) {
+    for framework in workspace.frameworks().iter().filter(|framework| framework.is_in_use) {
         let Some(cuda) = &framework.cuda else { continue };
-        if let Some(Obstacle::Driver { needs }) = obstacle(driver, cuda) {
+        if let Some(Incompatibility::Driver { needs }) = incompatibility(driver, cuda) {
             let summary = format!(
                 "{framework} is built for CUDA {cuda}, which needs driver {needs} or later"
             );
@@ -118,34 +120,38 @@ pub(super) fn check_driver(site: &Site, toolkit: Option<&Toolkit>, report: &mut 
         }
     }
     if let Some(toolkit) = toolkit {
-        report.findings.extend(cannot_run(site, toolkit));
-        report.findings.extend(pinned_architecture(site, toolkit));
+        report.findings.extend(cannot_run(workspace, toolkit));
+        report.findings.extend(pinned_architecture(workspace, toolkit));
     }
 }
 
-fn cannot_run(site: &Site, toolkit: &Toolkit) -> Option<Finding> {
-    let (driver, release) = (site.driver(), toolkit.release());
-    let obstacle = obstacle(driver, release)?;
-    let summary = obstacle.in_words(driver, release);
-    let (finding, cuda) = match obstacle {
-        Obstacle::Gpu { name, cuda, .. } => {
+fn cannot_run(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
+    let (driver, release) = (workspace.driver(), toolkit.release());
+    let incompatibility = incompatibility(driver, release)?;
+    let summary = incompatibility.in_words(driver, release);
+    let (finding, cuda) = match incompatibility {
+        Incompatibility::Gpu { name, cuda, .. } => {
             // A newer GPU still runs an older release's PTX.
             let is_newer = cuda.since.as_ref().is_some_and(|since| release < since);
             (Finding::new(Cause::ArchUnsupported, summary, name).warning_if(is_newer), cuda)
         }
-        Obstacle::Driver { .. } | Obstacle::Ptx { .. } => {
+        Incompatibility::Driver { .. } | Incompatibility::Ptx { .. } => {
             let is_compensated = toolkit.prefix.join("compat").exists() && toolkit.link.is_none();
             let finding = Finding::new(Cause::DriverTooOld, summary, driver)
-                .warning_if(is_compensated || matches!(obstacle, Obstacle::Ptx { .. }))
+                .warning_if(
+                    is_compensated || matches!(incompatibility, Incompatibility::Ptx { .. }),
+                )
                 .advising("Or install a newer driver.");
             (finding, VersionRange { since: None, until: driver.newest_release() })
         }
     };
-    Some(finding.fixed_by(site.provide(&Need { cuda, ..Need::default() }).unwrap_or_default()))
+    Some(finding.fixed_by(
+        workspace.provide(&Requirement { cuda, ..Requirement::default() }).unwrap_or_default(),
+    ))
 }
 
-fn pinned_architecture(site: &Site, toolkit: &Toolkit) -> Option<Finding> {
-    let project = site.selected()?.project()?;
+fn pinned_architecture(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
+    let project = workspace.selected()?.project()?;
     project.pin.architectures.iter().find_map(|architecture| {
         let cuda = architecture.releases().filter(|cuda| !cuda.contains(toolkit.release()))?;
         let summary = format!(
@@ -153,6 +159,8 @@ fn pinned_architecture(site: &Site, toolkit: &Toolkit) -> Option<Finding> {
             described(&cuda)
         );
         let finding = Finding::new(Cause::ArchUnsupported, summary, project.pin_file().display());
-        Some(finding.fixed_by(site.provide(&Need { cuda, ..Need::default() }).unwrap_or_default()))
+        Some(finding.fixed_by(
+            workspace.provide(&Requirement { cuda, ..Requirement::default() }).unwrap_or_default(),
+        ))
     })
 }

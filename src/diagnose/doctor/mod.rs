@@ -7,7 +7,7 @@ mod project;
 mod selection;
 mod shims;
 
-use super::{Finding, Severity, Site};
+use super::{Finding, Severity, Workspace};
 use crate::model::text::sanitized;
 
 #[derive(Default)]
@@ -29,23 +29,23 @@ impl Report {
 }
 
 /// `compile` also builds a kernel, and runs it if there is a GPU.
-pub fn examine(site: &Site, compile: bool) -> Report {
+pub fn examine(workspace: &Workspace, compile: bool) -> Report {
     let mut report = Report::default();
     report.fact("cudaup", format_args!("{} on {}", env!("CARGO_PKG_VERSION"), machine::system()));
     let toolkit = std::thread::scope(|scope| {
         // Waking the driver is the slowest step.
-        let _ = std::thread::Builder::new().spawn_scoped(scope, || site.driver());
-        let toolkit = selection::check(site, &mut report);
+        let _ = std::thread::Builder::new().spawn_scoped(scope, || workspace.driver());
+        let toolkit = selection::check(workspace, &mut report);
         if let Some(toolkit) = &toolkit {
-            machine::check_compiler(site, toolkit, &mut report);
-            environment::check(site, toolkit, &mut report);
+            machine::check_compiler(workspace, toolkit, &mut report);
+            environment::check(workspace, toolkit, &mut report);
         }
-        project::check(site, toolkit.as_ref(), &mut report);
+        project::check(workspace, toolkit.as_ref(), &mut report);
         toolkit
     });
-    machine::check_driver(site, toolkit.as_ref(), &mut report);
+    machine::check_driver(workspace, toolkit.as_ref(), &mut report);
     if let Some(toolkit) = toolkit.filter(|_| compile) {
-        kernel::check(site, &toolkit, &mut report);
+        kernel::check(workspace, &toolkit, &mut report);
     }
     report.findings.sort_by_key(|finding| finding.severity);
     report

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Report;
 use crate::diagnose::cmake::{self, StaleCache};
-use crate::diagnose::provide::Need;
-use crate::diagnose::{Cause, Finding, Site, shell};
+use crate::diagnose::provide::Requirement;
+use crate::diagnose::{Cause, Finding, Workspace, shell};
 use crate::files;
 use crate::home::Toolkit;
 use crate::home::toolkit::release_of_folder;
@@ -24,8 +24,8 @@ const BUILD_FILES: &[(&str, Option<&str>)] = &[
     ("{setup.py,setup.cfg,build.py,build.rs,meson.build,CMakePresets.json,.bazelrc}", None),
 ];
 
-pub(super) fn check(site: &Site, toolkit: Option<&Toolkit>, report: &mut Report) {
-    for framework in site.frameworks() {
+pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &mut Report) {
+    for framework in workspace.frameworks() {
         let build = framework.cuda.as_ref().map_or("the CPU".into(), |cuda| format!("CUDA {cuda}"));
         report.fact(
             "framework",
@@ -33,13 +33,18 @@ pub(super) fn check(site: &Site, toolkit: Option<&Toolkit>, report: &mut Report)
         );
     }
     let Some(release) = toolkit.map(Toolkit::release) else { return };
-    report.findings.extend(site.frameworks().iter().find_map(|it| mismatch(site, it, release)));
-    let project = site.selected().and_then(|selection| selection.project()).map(|it| &it.folder);
-    for folder in std::iter::once(&site.folder).chain(project.filter(|it| **it != site.folder)) {
+    report
+        .findings
+        .extend(workspace.frameworks().iter().find_map(|it| mismatch(workspace, it, release)));
+    let project =
+        workspace.selected().and_then(|selection| selection.project()).map(|it| &it.folder);
+    for folder in
+        std::iter::once(&workspace.folder).chain(project.filter(|it| **it != workspace.folder))
+    {
         let caches = cmake::stale_caches(folder, release);
         report.findings.extend(caches.iter().map(|cache| stale(cache, release)));
         // CMake writes the toolkit's path into the files that it generates.
-        if site.toolkit.is_some() && !folder.join(CACHE_FILE).exists() {
+        if workspace.toolkit.is_some() && !folder.join(CACHE_FILE).exists() {
             let entries = files::entries(folder).unwrap_or_default();
             report
                 .findings
@@ -48,10 +53,11 @@ pub(super) fn check(site: &Site, toolkit: Option<&Toolkit>, report: &mut Report)
     }
 }
 
-fn mismatch(site: &Site, framework: &Framework, release: &Version) -> Option<Finding> {
+fn mismatch(workspace: &Workspace, framework: &Framework, release: &Version) -> Option<Finding> {
     let cuda = framework.cuda.as_ref().filter(|cuda| !cuda.covers(release))?;
     let summary = format!("{framework} is built for CUDA {cuda}, but CUDA {release} applies here");
-    let fix = site.provide(&Need { cuda: VersionRange::of(cuda.clone()), ..Need::default() });
+    let fix = workspace
+        .provide(&Requirement { cuda: VersionRange::of(cuda.clone()), ..Requirement::default() });
     // PyTorch refuses another major version, and only remarks on another minor one.
     let is_harmless = cuda.major() == release.major() || !framework.is_in_use;
     let finding = Finding::new(Cause::FrameworkMismatch, summary, framework.source.display());

@@ -1,8 +1,8 @@
 //! Which toolkit applies, and whether it is whole.
 
 use super::{Report, shims};
-use crate::diagnose::provide::Need;
-use crate::diagnose::{Cause, Finding, Site, damage, shell};
+use crate::diagnose::provide::Requirement;
+use crate::diagnose::{Cause, Finding, Workspace, damage, shell};
 use crate::home::toolkit::release_of_folder;
 use crate::home::{Toolkit, variables};
 use crate::host::toolkits;
@@ -14,26 +14,26 @@ use crate::project::Project;
 use crate::select::NotInstalled;
 
 /// The toolkit that builds here use, which is the one next on PATH if none is selected.
-pub(super) fn check(site: &Site, report: &mut Report) -> Option<Toolkit> {
-    if let Some(finding) = &site.bad_settings {
+pub(super) fn check(workspace: &Workspace, report: &mut Report) -> Option<Toolkit> {
+    if let Some(finding) = &workspace.bad_settings {
         report.findings.push(finding.clone());
         return None;
     }
-    let selection = match &site.selection {
+    let selection = match &workspace.selection {
         Ok(selection) => selection.as_ref(),
         Err(error) => {
-            report.findings.push(unusable(site, error));
+            report.findings.push(unusable(workspace, error));
             return None;
         }
     };
     let shown = selection.map(|selection| format!("{} ({})", selection.request, selection.origin));
     report.fact("selection", shown.as_deref().unwrap_or("none"));
-    let toolkit = match selection.map_or(Ok(None), |selection| selection.toolkit(site.home)) {
-        Ok(None) => unmanaged(site, report),
+    let toolkit = match selection.map_or(Ok(None), |selection| selection.toolkit(workspace.home)) {
+        Ok(None) => unmanaged(workspace, report),
         Ok(toolkit) => toolkit,
         Err(error) => {
-            report.findings.push(unusable(site, &error));
-            site.toolkit.clone()
+            report.findings.push(unusable(workspace, &error));
+            workspace.toolkit.clone()
         }
     }?;
     report.fact("toolkit", format_args!("CUDA {} in {}", toolkit.id, toolkit.prefix.display()));
@@ -46,14 +46,15 @@ pub(super) fn check(site: &Site, report: &mut Report) -> Option<Toolkit> {
         let finding = Finding::new(Cause::DamagedToolkit, summary, first);
         report.findings.push(finding.fixed_by([toolkit.command_to_repair()]));
     }
-    if site.toolkit.is_some() {
-        report.findings.extend(shims::check(site, &toolkit));
+    if workspace.toolkit.is_some() {
+        report.findings.extend(shims::check(workspace, &toolkit));
     }
     Some(toolkit)
 }
 
-fn unusable(site: &Site, error: &anyhow::Error) -> Finding {
-    if let Some(selection) = site.selected().filter(|_| find_cause::<NotInstalled>(error).is_some())
+fn unusable(workspace: &Workspace, error: &anyhow::Error) -> Finding {
+    if let Some(selection) =
+        workspace.selected().filter(|_| find_cause::<NotInstalled>(error).is_some())
     {
         return Finding::new(
             Cause::NotInstalled,
@@ -64,8 +65,8 @@ fn unusable(site: &Site, error: &anyhow::Error) -> Finding {
     }
     let fix = if variables::get(variables::TOOLKIT).is_some() {
         vec![shell::unset(variables::TOOLKIT)]
-    } else if site.selection.is_err()
-        && Project::find(site.home, &site.folder)
+    } else if workspace.selection.is_err()
+        && Project::find(workspace.home, &workspace.folder)
             .is_ok_and(|it| it.is_none_or(|it| it.pin.unknown.is_empty()))
     {
         // The pin can be read, so the fault is in the lock.
@@ -76,7 +77,7 @@ fn unusable(site: &Site, error: &anyhow::Error) -> Finding {
     Finding::of_error(Cause::BadSelection, "the selection cannot be used", error).fixed_by(fix)
 }
 
-fn unmanaged(site: &Site, report: &mut Report) -> Option<Toolkit> {
+fn unmanaged(workspace: &Workspace, report: &mut Report) -> Option<Toolkit> {
     let nvcc = next::on_path("nvcc");
     let of_nvcc = nvcc.as_ref().and_then(|nvcc| {
         let prefix = dunce::canonicalize(nvcc).ok()?.ancestors().nth(2)?.to_owned();
@@ -97,7 +98,7 @@ fn unmanaged(site: &Site, report: &mut Report) -> Option<Toolkit> {
                 "none is selected, and there is no nvcc on PATH",
             ),
         };
-        let fix = site.provide(&Need::default()).unwrap_or_default();
+        let fix = workspace.provide(&Requirement::default()).unwrap_or_default();
         report.findings.push(finding.fixed_by(fix).fixed_by([shell::enter_environment()]));
         return None;
     };
@@ -112,7 +113,7 @@ fn unmanaged(site: &Site, report: &mut Report) -> Option<Toolkit> {
         report
             .findings
             .push(Finding::new(Cause::NoToolkit, summary, prefix.display()).fixed_by(adopt));
-    } else if site.selected().is_none_or(|selection| selection.request != Request::System) {
+    } else if workspace.selected().is_none_or(|selection| selection.request != Request::System) {
         let summary = "no toolkit is selected, so builds use whichever is first on PATH";
         let finding = Finding::new(Cause::UnmanagedToolkit, summary, prefix.display());
         report.findings.push(finding.warning().fixed_by(adopt));

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use crate::diagnose::{Cause, Finding, Site, shell};
-use crate::env::CUDA_COMPILER;
+use crate::diagnose::{Cause, Finding, Workspace, shell};
+use crate::environment::CUDA_COMPILER;
 use crate::home::{Toolkit, programs, variables};
 
 const LASTING: &str = "To make that last, put it at the end of your shell's profile.";
 
-pub(super) fn check(site: &Site, toolkit: &Toolkit) -> Option<Finding> {
+pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
     let finding = match programs::on_path("nvcc").next() {
-        Some(nvcc) if leads_to(toolkit, &nvcc) => return check_cmake(site, toolkit),
+        Some(nvcc) if leads_to(toolkit, &nvcc) => return check_cmake(workspace, toolkit),
         Some(nvcc) => {
             let summary = format!(
                 "another nvcc is first on PATH, so `nvcc` is not CUDA {}",
@@ -20,14 +20,14 @@ pub(super) fn check(site: &Site, toolkit: &Toolkit) -> Option<Finding> {
         }
         None => {
             let summary = "the shims are not on PATH, so there is an nvcc only under cuda-env";
-            Finding::new(Cause::ShimsOffPath, summary, site.home.bin().display()).warning()
+            Finding::new(Cause::ShimsOffPath, summary, workspace.home.bin().display()).warning()
         }
     };
-    Some(finding.fixed_by([shell::put_first_on_path(&site.home.bin())]).advising(LASTING))
+    Some(finding.fixed_by([shell::put_first_on_path(&workspace.home.bin())]).advising(LASTING))
 }
 
 /// `CMake` then runs no program of cudaup's, so nothing can stop it at that moment.
-fn check_cmake(site: &Site, toolkit: &Toolkit) -> Option<Finding> {
+fn check_cmake(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
     if variables::get(CUDA_COMPILER).is_some() {
         return None;
     }
@@ -44,7 +44,8 @@ fn check_cmake(site: &Site, toolkit: &Toolkit) -> Option<Finding> {
         "outside cuda-env, CMake takes the nvcc beside the C++ compiler and not CUDA {}",
         toolkit.release()
     );
-    let uses_cmake = site.folder.ancestors().any(|folder| folder.join("CMakeLists.txt").exists());
+    let uses_cmake =
+        workspace.folder.ancestors().any(|folder| folder.join("CMakeLists.txt").exists());
     let finding =
         Finding::new(Cause::ShadowedShim, summary, nvcc.display()).warning_if(!uses_cmake);
     // CMake looks a bare name up on PATH.

@@ -47,8 +47,8 @@ impl Clue {
             Cause::ToolkitTooOld if used.in_log.is_some_and(is_past) => Cause::ToolkitTooNew,
             cause => cause,
         };
-        let mut wishes = rule.add.clone();
-        if let Some(first) = wishes.first_mut() {
+        let mut components = rule.add.clone();
+        if let Some(first) = components.first_mut() {
             first.version = version("addon").or(first.version.take());
         }
         let fill =
@@ -62,9 +62,9 @@ impl Clue {
         }
         let advice = rule.advice.clone();
         Some(Diagnosis {
-            remedy: rule.cure,
+            cure: rule.cure,
             cuda,
-            wishes,
+            components,
             advice,
             ..Diagnosis::new(cause, summary)
         })

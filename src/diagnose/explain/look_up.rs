@@ -1,11 +1,11 @@
 //! Decides what a missing header, library, name, architecture or option says about the toolkit.
 
-use super::inventory::{self, Owned};
+use super::history::{self, Owned};
 use super::rules::Subject;
 use crate::diagnose::Cause;
-use crate::diagnose::diagnosis::{Diagnosis, Remedy};
+use crate::diagnose::diagnosis::{CureKind, Diagnosis};
 use crate::diagnose::finding::described;
-use crate::model::{Component, Part, Version, VersionRange, Wish};
+use crate::model::{Component, ComponentSpec, Part, Version, VersionRange};
 use crate::project::Architecture;
 
 /// The release that a build used, as far as that is known.
@@ -24,11 +24,11 @@ pub(super) fn diagnose(subject: Subject, name: &str, used: Used) -> Option<Diagn
         Subject::Library => library(name, used),
         Subject::LoadedLibrary => loaded_library(name),
         Subject::Name => {
-            let unscoped = || inventory::name(name.rsplit("::").next()?);
-            out_of_range(name, inventory::name(name).or_else(unscoped)?, used)
+            let unscoped = || history::name(name.rsplit("::").next()?);
+            out_of_range(name, history::name(name).or_else(unscoped)?, used)
         }
         // nvcc has refused it, so a release that the log seems to name was not the one that ran.
-        Subject::Option => out_of_range(name, inventory::option(name)?, Used::default()),
+        Subject::Option => out_of_range(name, history::option(name)?, Used::default()),
         Subject::Architecture => Some(architecture(name)),
     }
 }
@@ -36,7 +36,7 @@ pub(super) fn diagnose(subject: Subject, name: &str, used: Used) -> Option<Diagn
 fn header(path: &str, used: Used) -> Option<Diagnosis> {
     let name = path.rsplit_once("include/").map_or(path, |(_, name)| name);
     let release = used.in_log.or(used.selected);
-    if let Some(group) = inventory::move_of(name)
+    if let Some(group) = history::move_of(name)
         && let Some(folder) = &group.moved_to
         && release.map_or(group.usual, |release| {
             group.cuda.contains(release) && !is_gone(name, folder, release)
@@ -46,24 +46,24 @@ fn header(path: &str, used: Used) -> Option<Diagnosis> {
         return Some(Diagnosis {
             cuda: group.cuda.clone(),
             include: Some(folder.clone()),
-            wishes: inventory::header(name).map(|owned| owned.owner.into()).into_iter().collect(),
+            components: history::header(name).map(|owned| owned.owner.into()).into_iter().collect(),
             ..Diagnosis::new(Cause::MovedHeader, summary)
         });
     }
-    Some(missing(Cause::MissingHeader, name, inventory::header(name)?, used))
+    Some(missing(Cause::MissingHeader, name, history::header(name)?, used))
 }
 
 /// Whether a header is in neither its old place nor its new folder.
 fn is_gone(name: &str, folder: &str, release: &Version) -> bool {
-    inventory::header(&format!("{folder}/{name}")).is_none()
-        && inventory::header(name).is_some_and(|owned| !owned.cuda.contains(release))
+    history::header(&format!("{folder}/{name}")).is_none()
+        && history::header(name).is_some_and(|owned| !owned.cuda.contains(release))
 }
 
 fn library(file: &str, used: Used) -> Option<Diagnosis> {
     let (name, _) = name_and_number(file);
     let (name, is_static) = name.split_once("_static").map_or((name, false), |(it, _)| (it, true));
     let name = if name == "cuda_driver" { "cuda" } else { name };
-    let mut owned = inventory::library(name)?;
+    let mut owned = history::library(name)?;
     if is_static || ["cudadevrt", "culibos"].contains(&name) {
         owned.owner = owned.owner.part_holding("lib.a");
     }
@@ -89,7 +89,7 @@ fn missing(cause: Cause, what: &str, Owned { owner, cuda }: Owned, used: Used) -
         let summary = format!("{what} is not installed or not searched; it is part of {owner}");
         Diagnosis { cuda, ..Diagnosis::new(cause, summary) }
     });
-    Diagnosis { wishes: vec![owner.into()], ..diagnosis }
+    Diagnosis { components: vec![owner.into()], ..diagnosis }
 }
 
 fn loaded_library(file: &str) -> Option<Diagnosis> {
@@ -97,14 +97,14 @@ fn loaded_library(file: &str) -> Option<Diagnosis> {
     if ["cuda", "nvcuda", "nvidia-ml", "nvml", "nvidia-ptxjitcompiler"].contains(&name) {
         let summary = format!("{file} belongs to the NVIDIA driver, which is absent or hidden");
         return Some(Diagnosis {
-            remedy: Remedy::NoDriver,
+            cure: CureKind::NoDriver,
             ..Diagnosis::new(Cause::DriverUnusable, summary)
         });
     }
-    let Owned { owner, cuda } = inventory::library(name)?;
+    let Owned { owner, cuda } = history::library(name)?;
     let (cuda, version) = match number {
         Some(number) if owner.is_addon() => (cuda, Some(Version::new(&[number.major()]))),
-        Some(number) => (inventory::releases_with_number(name, &number), None),
+        Some(number) => (history::releases_with_number(name, &number), None),
         None => (cuda, None),
     };
     let cause = match owner.family() {
@@ -113,17 +113,18 @@ fn loaded_library(file: &str) -> Option<Diagnosis> {
         _ => Cause::MissingRuntimeLibrary,
     };
     // cuSPARSELt and cuFile are still at soname 0, whatever their version.
-    let wish = Wish { component: owner, version: version.filter(|version| version.major() > 0) };
-    let summary = format!("{file} cannot be loaded; it is part of {wish} for {}", described(&cuda));
-    let runtime = Component::new(wish.component.family(), Part::Runtime);
+    let spec =
+        ComponentSpec { component: owner, version: version.filter(|version| version.major() > 0) };
+    let summary = format!("{file} cannot be loaded; it is part of {spec} for {}", described(&cuda));
+    let runtime = Component::new(spec.component.family(), Part::Runtime);
     // The name without a number is a link that comes with the headers.
     let is_link = file.rsplit('.').next() == Some("so");
-    let wish = if wish.component.all_parts().contains(&runtime) && !is_link {
+    let spec = if spec.component.all_parts().contains(&runtime) && !is_link {
         runtime.into()
     } else {
-        wish
+        spec
     };
-    Some(Diagnosis { cuda, wishes: vec![wish], ..Diagnosis::new(cause, summary) })
+    Some(Diagnosis { cuda, components: vec![spec], ..Diagnosis::new(cause, summary) })
 }
 
 /// Reads `libcublas.so.9.0`, `cublas64_90.dll`, `nvrtc64_120_0.dll`, `cublas.lib` and `cublas`.
@@ -165,7 +166,7 @@ fn architecture(name: &str) -> Diagnosis {
         let summary = "nvcc does not know a GPU architecture that the build asks for";
         let advice = "Check the architectures that the build asks for, such as CUDAARCHS or TORCH_CUDA_ARCH_LIST.";
         return Diagnosis {
-            remedy: Remedy::Gpu,
+            cure: CureKind::Gpu,
             advice: Some(advice.into()),
             ..Diagnosis::new(Cause::ArchUnsupported, summary.into())
         };

@@ -1,7 +1,7 @@
 //! Finds the root cause in the log of a failed build.
 
 mod clue;
-mod inventory;
+mod history;
 mod lines;
 mod log;
 mod look_up;
@@ -14,31 +14,31 @@ use std::io::{self, Read};
 use self::look_up::Used;
 use self::scan::Scan;
 use super::diagnosis::Diagnosis;
-use super::{Cause, Finding, Site};
+use super::{Cause, Finding, Workspace};
 use crate::model::Version;
 
 /// What a log shows, before anything of this machine is considered.
-pub struct Reading(Scan);
+pub struct ParsedLog(Scan);
 
 /// Reads a log of any size and encoding to its end.
-pub fn read(input: impl Read) -> io::Result<Reading> {
+pub fn read(input: impl Read) -> io::Result<ParsedLog> {
     let mut scan = Scan::default();
     log::each_block(input, |block| scan.read(block))?;
     scan.clues.sort_by_key(|clue| (Reverse(clue.rank), clue.position));
-    Ok(Reading(scan))
+    Ok(ParsedLog(scan))
 }
 
-impl Reading {
-    /// The root cause, with its cure for `site`. Settings that cannot be read come before it,
+impl ParsedLog {
+    /// The root cause, with its cure for `workspace`. Settings that cannot be read come before it,
     /// since no cure can run until they can.
-    pub fn findings(&self, site: &Site) -> Vec<Finding> {
-        site.bad_settings.clone().into_iter().chain(self.finding(site)).collect()
+    pub fn findings(&self, workspace: &Workspace) -> Vec<Finding> {
+        workspace.bad_settings.clone().into_iter().chain(self.finding(workspace)).collect()
     }
 
     /// `None` if the failure is not about the toolkit.
-    pub(super) fn finding(&self, site: &Site) -> Option<Finding> {
-        let (diagnosis, line) = self.diagnosis(site.release())?;
-        Some(site.cure(diagnosis, line, self.0.release.as_ref()))
+    pub(super) fn finding(&self, workspace: &Workspace) -> Option<Finding> {
+        let (diagnosis, line) = self.diagnosis(workspace.release())?;
+        Some(workspace.cure(diagnosis, line, self.0.release.as_ref()))
     }
 
     /// The root cause, judged by the log alone.
@@ -58,16 +58,17 @@ impl Reading {
             if other.cause == root.cause && root.cause == Cause::ToolkitTooOld {
                 root.cuda.since = root.cuda.since.max(other.cuda.since);
             }
-            for wish in other.wishes {
-                if root.wishes.iter().all(|known| known.component != wish.component) {
-                    root.wishes.push(wish);
+            for spec in other.components {
+                if root.components.iter().all(|known| known.component != spec.component) {
+                    root.components.push(spec);
                 }
             }
         }
         match scan.clues.iter().find(|deeper| deeper.rule.explains.contains(&root.cause)) {
-            Some(deeper) => {
-                Some((Diagnosis { wishes: root.wishes, ..deeper.diagnosis(used)? }, &deeper.line))
-            }
+            Some(deeper) => Some((
+                Diagnosis { components: root.components, ..deeper.diagnosis(used)? },
+                &deeper.line,
+            )),
             None => Some((root, &clue.line)),
         }
     }

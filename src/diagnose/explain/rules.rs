@@ -7,22 +7,22 @@ use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 use crate::diagnose::Cause;
-use crate::diagnose::diagnosis::Remedy;
-use crate::model::{VersionRange, Wish};
+use crate::diagnose::diagnosis::CureKind;
+use crate::model::{ComponentSpec, VersionRange};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Rule {
     pub cause: Option<Cause>,
     pub look_up: Option<Subject>,
-    pub ordinary: Option<Ordinary>,
+    pub unrelated: Option<Unrelated>,
     pub rank: Rank,
     pub explains: Vec<Cause>,
     pub with_release: bool,
     pub says: String,
-    pub cure: Remedy,
+    pub cure: CureKind,
     pub cuda: VersionRange,
-    pub add: Vec<Wish>,
+    pub add: Vec<ComponentSpec>,
     pub advice: Option<String>,
     patterns: Vec<String>,
 }
@@ -41,7 +41,7 @@ pub(super) enum Subject {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Ordinary {
+pub(super) enum Unrelated {
     Clear,
     UnlessCuda,
     Forgotten,
@@ -174,7 +174,7 @@ mod tests {
     fn each_rule_is_of_one_kind_and_has_the_groups_that_it_needs() {
         for pattern in PATTERNS.iter() {
             let (rule, source) = (pattern.rule, pattern.regex().as_str());
-            let kinds = [rule.cause.is_some(), rule.look_up.is_some(), rule.ordinary.is_some()];
+            let kinds = [rule.cause.is_some(), rule.look_up.is_some(), rule.unrelated.is_some()];
             assert_eq!(kinds.iter().filter(|&&is| is).count(), 1, "{source}");
             assert_eq!(rule.cause.is_some(), !rule.says.is_empty(), "{source}");
             for group in ["name", "since", "series"] {

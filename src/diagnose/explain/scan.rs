@@ -8,7 +8,7 @@ use regex::bytes::{Captures, Regex};
 use super::clue::{Clue, Position};
 use super::lines::{evidence, is_in_warning, line_around, text_of};
 use super::look_up::{self, Used};
-use super::rules::{Ordinary, Pattern, Rank, Subject};
+use super::rules::{Pattern, Rank, Subject, Unrelated};
 use crate::model::Version;
 
 /// Bounds the memory that a log of ever new messages can take.
@@ -44,7 +44,7 @@ impl Scan {
         self.blocks += 1;
         let mut first_release: Option<(usize, Version)> = None;
         for (number, pattern) in Pattern::matching(block) {
-            match (pattern.rule.ordinary, pattern.rule.look_up) {
+            match (pattern.rule.unrelated, pattern.rule.look_up) {
                 (Some(kind), _) => self.note_failures(kind, pattern.regex(), block),
                 (_, Some(Subject::Release)) if self.release.is_some() => {}
                 (_, Some(Subject::Release)) => {
@@ -60,8 +60,8 @@ impl Scan {
         self.release = self.release.take().or(first_release.map(|(_, release)| release));
     }
 
-    fn note_failures(&mut self, kind: Ordinary, regex: &Regex, block: &[u8]) {
-        static NOT_ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
+    fn note_failures(&mut self, kind: Unrelated, regex: &Regex, block: &[u8]) {
+        static ABOUT_CUDA: LazyLock<Regex> = LazyLock::new(|| {
             // The second half is how scripts stumble over a GPU or toolkit that is not there.
             let words = "cuda|cudnn|cublas|nvcc|nvidia|nvml|nccl|gpu|dnn|libcu|libnv|NoneType|index out of|CalledProcess|building extension|compiling objects";
             // In the name of a folder they say nothing about the failure.
@@ -69,15 +69,15 @@ impl Scan {
                 .expect("the pattern is valid")
         });
         let mut failures = regex.find_iter(block).filter(|found| {
-            kind != Ordinary::UnlessCuda || !NOT_ORDINARY.is_match(found.as_bytes())
+            kind != Unrelated::UnlessCuda || !ABOUT_CUDA.is_match(found.as_bytes())
         });
         let Some(last) = failures.by_ref().last() else { return };
         let position = Some((self.blocks, line_around(block, last.range()).start));
         self.last_failure = self.last_failure.max(position);
-        if kind != Ordinary::UnlessCuda {
+        if kind != Unrelated::UnlessCuda {
             self.last_clear_failure = self.last_clear_failure.max(position);
         }
-        self.is_cuda_forgotten |= kind == Ordinary::Forgotten;
+        self.is_cuda_forgotten |= kind == Unrelated::Forgotten;
     }
 
     fn note_clues(&mut self, number: usize, pattern: &'static Pattern, block: &[u8]) {

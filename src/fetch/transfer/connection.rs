@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use reqwest::blocking::Response;
 use reqwest::{StatusCode, header};
 
-use super::{Download, Transfers};
+use super::{Transfer, Transfers};
 use crate::fetch::MAX_DOWNLOAD;
 use crate::fetch::fault::{Fault, Retries};
 use crate::fetch::http::header_text;
@@ -19,14 +19,14 @@ const WRONG_FILE: &str =
 /// One connection's work on the pieces it has claimed of one download.
 pub(super) struct Connection<'a> {
     transfers: &'a Transfers,
-    download: &'a Download,
+    download: &'a Transfer,
     /// In ascending order.
     claims: Vec<usize>,
     retries: Retries,
 }
 
 impl<'a> Connection<'a> {
-    pub fn new(transfers: &'a Transfers, download: &'a Download, piece: usize) -> Self {
+    pub fn new(transfers: &'a Transfers, download: &'a Transfer, piece: usize) -> Self {
         Self { transfers, download, claims: vec![piece], retries: Retries::default() }
     }
 
@@ -86,7 +86,7 @@ impl<'a> Connection<'a> {
         buffer: &mut [u8],
     ) -> Result<(), Fault> {
         let mut body = self.accept(&response, piece.filled)?;
-        self.download.spool.reserve(piece);
+        self.download.partial.reserve(piece);
         // A server may send less than was asked for (RFC 9110, section 15.3.7). The next request gets the rest.
         while let Some(piece) = self.next_unfinished().filter(|piece| piece.filled < body.end) {
             // A server that ignores ranges sends what is already here, too.
@@ -145,7 +145,7 @@ impl<'a> Connection<'a> {
             }
             (None, Some(total)) if total > MAX_DOWNLOAD => return Err(too_large()),
             (None, Some(_)) if asked_from == 0 => {
-                self.download.spool.restart(total).map_err(|error| Fault::on_disk(&error))?;
+                self.download.partial.restart(total).map_err(|error| Fault::on_disk(&error))?;
                 self.transfers.progress.expected.fetch_add(total.unwrap_or(0), Relaxed);
                 (state.size, state.pieces, state.awaited) = (total, pieces::divide(total), None);
                 state.pieces.iter_mut().take(1).for_each(|piece| piece.claimed = true);
@@ -171,7 +171,7 @@ impl<'a> Connection<'a> {
 
     /// A size that only an earlier run's server gave is forgotten, or every later run would fail too.
     fn wrong_size(&self, problem: String) -> Fault {
-        if !self.download.size_is_published && self.download.spool.restart(None).is_ok() {
+        if !self.download.size_is_published && self.download.partial.restart(None).is_ok() {
             return Fault::refused(problem, "run the command again; it starts this file afresh");
         }
         Fault::refused(problem, WRONG_FILE)
@@ -186,7 +186,10 @@ impl<'a> Connection<'a> {
         if filled > MAX_DOWNLOAD {
             return Err(too_large());
         }
-        self.download.spool.append(index, piece, bytes).map_err(|error| Fault::on_disk(&error))?;
+        self.download
+            .partial
+            .append(index, piece, bytes)
+            .map_err(|error| Fault::on_disk(&error))?;
         self.transfers.progress.received.fetch_add(bytes.len() as u64, Relaxed);
         self.retries = Retries::default();
 

@@ -1,4 +1,4 @@
-//! A pool of connections that fills spools piece by piece, in the order the readers need them.
+//! A pool of connections that fills partial_files piece by piece, in the order the readers need them.
 
 mod connection;
 
@@ -15,8 +15,8 @@ use self::connection::Connection;
 use super::Progress;
 use super::fault::Fault;
 use super::http::Http;
+use super::partial::PartialFile;
 use super::pieces::{self, Piece};
-use super::spool::Spool;
 use crate::model::{Artifact, Source};
 
 const MAX_CONNECTIONS: usize = 16;
@@ -49,8 +49,8 @@ struct Queue {
 
 /// What is known of one download, behind the queue's lock.
 struct State {
-    /// Weak, so that a spool is closed, and its space free, as soon as its reader has done.
-    download: Weak<Download>,
+    /// Weak, so that a partial file is closed, and its space free, as soon as its reader has done.
+    download: Weak<Transfer>,
     size: Option<u64>,
     pieces: Vec<Piece>,
     /// Until the server has honoured a range it gets one request at a time, as each may bring the whole file.
@@ -60,20 +60,20 @@ struct State {
     fault: Option<Fault>,
 }
 
-struct Download {
+struct Transfer {
     index: usize,
     source: Source,
     url: Url,
-    spool: Spool,
+    partial: PartialFile,
     size_is_published: bool,
     /// Wakes the readers.
     arrival: Condvar,
 }
 
 /// The reading end of one download.
-pub(super) struct Arriving {
+pub(super) struct DownloadReader {
     transfers: Arc<Transfers>,
-    download: Arc<Download>,
+    download: Arc<Transfer>,
 }
 
 impl Transfers {
@@ -81,23 +81,28 @@ impl Transfers {
         Self { http, progress, queue: Mutex::default(), work: Condvar::new() }
     }
 
-    pub fn add(self: &Arc<Self>, artifact: &Artifact, url: Url, spool: &Path) -> Result<Arriving> {
-        let spool = Spool::open(spool)?;
-        let (size, pieces) = if let Some((size, pieces)) = spool.resume(artifact.size)? {
+    pub fn add(
+        self: &Arc<Self>,
+        artifact: &Artifact,
+        url: Url,
+        partial: &Path,
+    ) -> Result<DownloadReader> {
+        let partial = PartialFile::open(partial)?;
+        let (size, pieces) = if let Some((size, pieces)) = partial.resume(artifact.size)? {
             (Some(size), pieces)
         } else {
-            spool.restart(artifact.size)?;
+            partial.restart(artifact.size)?;
             (artifact.size, pieces::divide(artifact.size))
         };
         let present: u64 = pieces.iter().map(|piece| piece.filled - piece.start).sum();
         self.progress.expected.fetch_add(size.unwrap_or(0) - present, Relaxed);
 
         let mut queue = self.lock();
-        let download = Arc::new(Download {
+        let download = Arc::new(Transfer {
             index: queue.downloads.len(),
             source: artifact.source,
             url,
-            spool,
+            partial,
             size_is_published: artifact.size.is_some(),
             arrival: Condvar::new(),
         });
@@ -109,7 +114,7 @@ impl Transfers {
             awaited: None,
             fault: None,
         });
-        Ok(Arriving { transfers: self.clone(), download })
+        Ok(DownloadReader { transfers: self.clone(), download })
     }
 
     pub fn start(self: &Arc<Self>) {
@@ -164,7 +169,7 @@ impl Transfers {
     }
 
     /// Waits for a piece to fetch: one that a reader is waiting for, else the first that is free.
-    fn claim(&self) -> Option<(Arc<Download>, usize)> {
+    fn claim(&self) -> Option<(Arc<Transfer>, usize)> {
         let mut queue = self.lock();
         while !queue.cancelled {
             let open = || queue.downloads.iter().filter(|state| state.takes_another_connection());
@@ -185,7 +190,7 @@ impl Transfers {
 }
 
 impl State {
-    fn piece(&self, index: usize) -> Option<(Arc<Download>, usize)> {
+    fn piece(&self, index: usize) -> Option<(Arc<Transfer>, usize)> {
         Some((self.download.upgrade()?, index))
     }
 
@@ -196,7 +201,7 @@ impl State {
     }
 }
 
-impl Arriving {
+impl DownloadReader {
     /// Waits until there is something at `offset`, or the file is known to end before it.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let available = self.wait_for(|state| {
@@ -208,15 +213,15 @@ impl Arriving {
             }
         })?;
         let count = buffer.len().min(usize::try_from(available).unwrap_or(usize::MAX));
-        self.download.spool.read(&mut buffer[..count], offset)
+        self.download.partial.read(&mut buffer[..count], offset)
     }
 
     pub fn size(&self) -> io::Result<u64> {
         self.wait_for(|state| state.size.ok_or(0))
     }
 
-    pub fn spool_path(&self) -> &Path {
-        self.download.spool.path()
+    pub fn partial_path(&self) -> &Path {
+        self.download.partial.path()
     }
 
     /// Why the download failed, if it has.

@@ -1,18 +1,18 @@
 //! The newest compilers that a toolkit works with.
 
-use super::{Identity, Kind};
+use super::{Identity, Vendor};
 use crate::home::Toolkit;
 use crate::model::Version;
 use crate::model::compatibility::Series;
 
 /// Both bounds are inclusive: `12` takes in 12.4.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Limits {
+pub struct GccLimits {
     pub gcc: Version,
     pub clang: Option<Version>,
 }
 
-impl Limits {
+impl GccLimits {
     /// By the toolkit's own `host_config.h`, and by the table for what that does not say.
     pub fn of(toolkit: &Toolkit) -> Self {
         Self::in_header(&toolkit.host_config(), toolkit.release())
@@ -41,9 +41,9 @@ impl Limits {
     }
 
     pub fn accept(&self, compiler: &Identity) -> bool {
-        let newest = match compiler.kind {
-            Kind::Gcc => Some(&self.gcc),
-            Kind::Clang => self.clang.as_ref(),
+        let newest = match compiler.vendor {
+            Vendor::Gcc => Some(&self.gcc),
+            Vendor::Clang => self.clang.as_ref(),
         };
         newest.is_some_and(|newest| compiler.version <= *newest || newest.covers(&compiler.version))
     }
@@ -64,7 +64,7 @@ mod tests {
     use super::*;
 
     fn newest_gcc(header: &str, release: &str) -> String {
-        Limits::in_header(header, &release.parse().unwrap()).gcc.to_string()
+        GccLimits::in_header(header, &release.parse().unwrap()).gcc.to_string()
     }
 
     #[test]

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-pub use self::limits::Limits;
-pub use self::probe::{Identity, Kind, LEADS_TO_NVCC, Verdict};
+pub use self::limits::GccLimits;
+pub use self::probe::{Identity, LEADS_TO_NVCC, Vendor, Verdict};
 use crate::files;
 use crate::home::{Home, Receipt, Toolkit, variables};
 use crate::model::{Hint, Version};
@@ -36,7 +36,7 @@ pub fn for_toolkit(home: &Home, toolkit: &Toolkit) -> Result<HostCompiler> {
     let is_fit = |compiler: &HostCompiler| {
         probe::verdict(home, toolkit, &[compiler.program_for_nvcc().into()]) == Verdict::Fits
     };
-    installed(|| Limits::of(toolkit)).find(is_fit).ok_or_else(|| nothing_fits(toolkit))
+    installed(|| GccLimits::of(toolkit)).find(is_fit).ok_or_else(|| nothing_fits(toolkit))
 }
 
 /// The `gcc` add-on in a toolkit's prefix.
@@ -51,7 +51,7 @@ pub fn verdict(home: &Home, toolkit: &Toolkit, compiler: &OsStr) -> Verdict {
 
 /// Whether this machine has a gcc for `release`, which need not be installed.
 pub fn has_fitting_gcc(release: &Version) -> bool {
-    let limits = Limits::in_table(release);
+    let limits = GccLimits::in_table(release);
     installed(|| limits.clone()).any(|compiler| {
         Identity::of(compiler.program_for_nvcc().as_os_str())
             .is_some_and(|identity| limits.accept(&identity))
@@ -71,7 +71,7 @@ impl HostCompiler {
 }
 
 /// The machine's compilers, best first. Nothing past the default is looked for unless it is asked for.
-fn installed(limits: impl FnOnce() -> Limits) -> impl Iterator<Item = HostCompiler> {
+fn installed(limits: impl FnOnce() -> GccLimits) -> impl Iterator<Item = HostCompiler> {
     let mut folders: Vec<PathBuf> = path_folders().collect();
     let default = folders.iter().find(|folder| is_program(&folder.join("gcc")));
     let default = default
@@ -112,7 +112,7 @@ fn is_program(path: &Path) -> bool {
 }
 
 fn nothing_fits(toolkit: &Toolkit) -> anyhow::Error {
-    let limits = Limits::of(toolkit);
+    let limits = GccLimits::of(toolkit);
     let here = match Identity::of("gcc".as_ref()) {
         Some(identity) if limits.accept(&identity) => format!("has {identity} without its g++"),
         Some(identity) => format!("has {identity}"),

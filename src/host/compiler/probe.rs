@@ -6,20 +6,20 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Limits, is_program, path_folders};
+use super::{GccLimits, is_program, path_folders};
 use crate::files;
 use crate::home::{Home, Toolkit, cache, programs, variables};
 use crate::model::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum Vendor {
     Gcc,
     Clang,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
-    pub kind: Kind,
+    pub vendor: Vendor,
     pub version: Version,
 }
 
@@ -63,8 +63,8 @@ impl Identity {
             return Err(Verdict::LeadsToNvcc);
         }
         let version = version.trim().split('-').next().and_then(|text| text.parse().ok());
-        let kind = if banner.contains("clang version") { Kind::Clang } else { Kind::Gcc };
-        Ok(Self { kind, version: version.ok_or(Verdict::DoesNotFit)? })
+        let vendor = if banner.contains("clang version") { Vendor::Clang } else { Vendor::Gcc };
+        Ok(Self { vendor, version: version.ok_or(Verdict::DoesNotFit)? })
     }
 }
 
@@ -81,7 +81,7 @@ fn names_nvcc(word: &OsString) -> bool {
 
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = if self.kind == Kind::Gcc { "gcc" } else { "clang" };
+        let name = if self.vendor == Vendor::Gcc { "gcc" } else { "clang" };
         write!(f, "{name} {}", self.version)
     }
 }
@@ -109,7 +109,7 @@ pub(super) fn verdict(home: &Home, toolkit: &Toolkit, words: &[OsString]) -> Ver
         Ok(identity) => identity,
         Err(verdict) => return verdict,
     };
-    let is_accepted = Limits::of(toolkit).accept(&identity);
+    let is_accepted = GccLimits::of(toolkit).accept(&identity);
     let _ = home.remember(&entry, if is_accepted { FITS } else { DOES_NOT_FIT });
     if is_accepted { Verdict::Fits } else { Verdict::DoesNotFit }
 }

@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::{STUDIO_2015, Studio, Toolset};
+use super::{STUDIO_2015, Toolset, VisualStudio};
 use crate::files;
 use crate::home::{Home, cache, variables};
 use crate::model::Version;
@@ -17,7 +17,7 @@ pub fn installed() -> Vec<Toolset> {
     studios().iter().flat_map(toolsets_of).chain(toolset_of_2015()).collect()
 }
 
-fn toolsets_of(studio: &Studio) -> Vec<Toolset> {
+fn toolsets_of(studio: &VisualStudio) -> Vec<Toolset> {
     let folders = files::entries(&studio.folder.join("VC").join("Tools").join("MSVC"));
     let toolset = |(name, folder): (String, PathBuf)| {
         // Removing a toolset can leave its folder behind.
@@ -39,7 +39,7 @@ fn toolset_of_2015() -> Option<Toolset> {
     compilers.join("cl.exe").is_file().then(|| Toolset {
         version: Version::new(&[14, 0]),
         compilers,
-        studio: Studio { folder, version: Version::new(&[STUDIO_2015]) },
+        studio: VisualStudio { folder, version: Version::new(&[STUDIO_2015]) },
     })
 }
 
@@ -47,7 +47,7 @@ fn toolset_of_2015() -> Option<Toolset> {
 #[derive(Serialize, Deserialize)]
 struct Remembered {
     stamp: Stamp,
-    studios: Vec<Studio>,
+    studios: Vec<VisualStudio>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -59,7 +59,7 @@ struct Stamp {
     day: u64,
 }
 
-fn studios() -> Vec<Studio> {
+fn studios() -> Vec<VisualStudio> {
     let Some(vswhere) = vswhere() else { return Vec::new() };
     let stamp = stamp_of(&vswhere);
     let home = Home::locate().ok();
@@ -87,7 +87,7 @@ fn vswhere() -> Option<PathBuf> {
         .or_else(|| which::which_all_global("vswhere").ok()?.find(|program| program.is_absolute()))
 }
 
-fn ask(vswhere: &Path) -> Option<Vec<Studio>> {
+fn ask(vswhere: &Path) -> Option<Vec<VisualStudio>> {
     // By default it leaves out Build Tools and previews.
     let arguments = ["-products", "*", "-prerelease", "-format", "json", "-utf8"];
     let output = Command::new(vswhere).args(arguments).stdin(Stdio::null()).output().ok()?;

@@ -26,7 +26,7 @@ const STUDIO_2015: u32 = 14;
 
 /// An installation of Visual Studio or its Build Tools, as vswhere lists it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Studio {
+pub struct VisualStudio {
     #[serde(rename = "installationPath")]
     pub folder: PathBuf,
     #[serde(rename = "installationVersion")]
@@ -39,7 +39,7 @@ pub struct Toolset {
     pub version: Version,
     /// The folder of its `cl.exe`.
     pub compilers: PathBuf,
-    pub studio: Studio,
+    pub studio: VisualStudio,
 }
 
 impl Toolset {
@@ -82,12 +82,12 @@ fn version_of_compiler(compiler: &Path) -> Option<Version> {
 
 /// The two tests that a toolset has to pass: nvcc's of the compiler, and the standard library's of nvcc.
 #[derive(Clone, Debug)]
-pub struct Gates {
+pub struct MsvcLimits {
     release: Version,
     msc_ver: RangeInclusive<u32>,
 }
 
-impl Gates {
+impl MsvcLimits {
     /// By the toolkit's own header, else by the table.
     pub fn of(toolkit: &Toolkit) -> Self {
         match bounds_in(&toolkit.host_config()) {
@@ -114,7 +114,7 @@ impl Gates {
             && table::oldest_cuda(toolset).is_none_or(is_new_enough)
     }
 
-    /// The newest toolset that passes both gates. With `studio`, one that this major version of
+    /// The newest toolset that passes both limits. With `studio`, one that this major version of
     /// Visual Studio can build with.
     pub fn choose<'a>(&self, installed: &'a [Toolset], studio: Option<u32>) -> Result<&'a Toolset> {
         let usable =
@@ -181,13 +181,16 @@ pub(crate) mod tests {
         let toolset = |&(major, version): &(u32, &str)| Toolset {
             version: version.parse().unwrap(),
             compilers: format!("cl-{version}").into(),
-            studio: Studio { folder: format!("vs{major}").into(), version: Version::new(&[major]) },
+            studio: VisualStudio {
+                folder: format!("vs{major}").into(),
+                version: Version::new(&[major]),
+            },
         };
         toolsets.iter().map(toolset).collect()
     }
 
-    pub(crate) fn gates(release: &str) -> Gates {
-        Gates::of_release(&release.parse().unwrap())
+    pub(crate) fn limits(release: &str) -> MsvcLimits {
+        MsvcLimits::of_release(&release.parse().unwrap())
     }
 
     #[test]
@@ -210,16 +213,16 @@ pub(crate) mod tests {
             ("12.4.1", "v143"),
             ("13.2.0", "v145"),
         ] {
-            let toolset = gates(release).choose(&installed, None).unwrap();
+            let toolset = limits(release).choose(&installed, None).unwrap();
             assert_eq!(toolset.cmake_fields(&installed), chosen, "for {release}");
         }
-        assert_eq!(gates("11.8.0").choose(&installed, Some(15)).unwrap(), &installed[1]);
+        assert_eq!(limits("11.8.0").choose(&installed, Some(15)).unwrap(), &installed[1]);
     }
 
     #[test]
     fn with_none_that_fits_the_component_to_add_is_named() {
         let advice = |release, toolsets: &[(u32, &str)]| {
-            render(&gates(release).choose(&machine(toolsets), None).unwrap_err())
+            render(&limits(release).choose(&machine(toolsets), None).unwrap_err())
         };
         assert_eq!(
             advice("11.8.0", &[(17, "14.44.35207")]),

@@ -11,7 +11,7 @@ use std::process::Command;
 use anyhow::Result;
 
 pub(super) use self::nvcc::nvcc_flags;
-use crate::env::Changes;
+use crate::environment::Changes;
 use crate::model::Hint;
 
 /// What Windows can start, in the order that cmd tries.

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::env::Changes;
+use crate::environment::Changes;
 use crate::home::{Toolkit, programs};
-use crate::host::msvc::{self, Gates, Toolset};
+use crate::host::msvc::{self, MsvcLimits, Toolset};
 use crate::launch::call::Call;
 
 /// Flags that go before the user's. The variables that they need are added to `changes`.
@@ -25,7 +25,7 @@ pub(in crate::launch) fn nvcc_flags(
     let on_path = programs::on_path("cl").next();
     let is_forced = call.takes_any_compiler();
     let Some(toolset) =
-        compiler(&Gates::of(toolkit), on_path.as_deref(), is_forced, msvc::installed)?
+        compiler(&MsvcLimits::of(toolkit), on_path.as_deref(), is_forced, msvc::installed)?
     else {
         return Ok(Vec::new());
     };
@@ -40,16 +40,16 @@ pub(in crate::launch) fn nvcc_flags(
 
 /// The toolset to name, or `None` where nvcc's own choice, the `cl.exe` on PATH, stands.
 fn compiler(
-    gates: &Gates,
+    limits: &MsvcLimits,
     on_path: Option<&Path>,
     is_forced: bool,
     installed: impl FnOnce() -> Vec<Toolset>,
 ) -> Result<Option<Toolset>> {
-    if on_path.is_some_and(|compiler| is_forced || gates.admit_compiler(compiler)) {
+    if on_path.is_some_and(|compiler| is_forced || limits.admit_compiler(compiler)) {
         return Ok(None);
     }
     let installed = installed();
-    match gates.choose(&installed, None) {
+    match limits.choose(&installed, None) {
         Ok(toolset) => Ok(Some(toolset.clone())),
         // With no Visual Studio in sight, nvcc may still know better.
         Err(_) if is_forced || (installed.is_empty() && on_path.is_none()) => {
@@ -62,7 +62,7 @@ fn compiler(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::host::msvc::tests::{gates, machine};
+    use crate::host::msvc::tests::{limits, machine};
 
     fn named(
         on_path: Option<&str>,
@@ -71,7 +71,7 @@ mod tests {
     ) -> Result<Option<String>> {
         let on_path = on_path.map(|version| format!("MSVC/{version}/bin/Hostx64/x64/cl.exe"));
         let on_path = on_path.as_deref().map(Path::new);
-        let toolset = compiler(&gates("11.8.0"), on_path, is_forced, || machine(installed))?;
+        let toolset = compiler(&limits("11.8.0"), on_path, is_forced, || machine(installed))?;
         Ok(toolset.map(|toolset| toolset.version.to_string()))
     }
 

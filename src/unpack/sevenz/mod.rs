@@ -21,7 +21,7 @@ pub(super) fn unpack(input: impl Read + Seek, extractor: &mut Extractor) -> Resu
     extractor.set_packing(Packing::Installer);
     let mut input = stub::skip(input)?;
     // Real headers have a few thousandths of their installer's size.
-    let memory = extractor.allowance.packed_size.unwrap_or(0).max(MAX_DECODER_MEMORY);
+    let memory = extractor.budget.packed_size.unwrap_or(0).max(MAX_DECODER_MEMORY);
     let largest = memory.min(resources::memory_limit() / 2) / HEADER_EXPANSION;
     ensure!(
         header::size(&mut input)? <= largest,

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use cudaup::env::Changes;
+use cudaup::environment::Changes;
 use cudaup::home::Home;
 use cudaup::select::Selection;
 use proptest::prelude::*;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use cudaup::model::Kind;
+use cudaup::model::FamilyKind;
 use cudaup::model::{Artifact, Component, Family, Part, Platform, Source, Version};
 
 use super::Gathered;
@@ -199,7 +199,7 @@ impl Packages {
         };
         let mut artifacts = Vec::new();
         for family in Family::all().iter().filter(|family| {
-            family.kind != Kind::Addon
+            family.kind != FamilyKind::Addon
                 && !is_core(family)
                 && !NOT_STANDALONE.contains(&&*family.name)
         }) {
@@ -213,8 +213,8 @@ impl Packages {
             };
             let parts = match family.kind {
                 // NVML's library is the driver's, so its one package is all there is.
-                Kind::Library if family.name == "nvml" => vec![(find("-dev"), Part::Whole)],
-                Kind::Library => vec![
+                FamilyKind::Library if family.name == "nvml" => vec![(find("-dev"), Part::Whole)],
+                FamilyKind::Library => vec![
                     (find(""), Part::Runtime),
                     (find("-dev"), Part::Headers),
                     (find("-static"), Part::Static),

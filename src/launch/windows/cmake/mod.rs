@@ -11,11 +11,11 @@ use std::process::Command;
 use anyhow::Result;
 
 use self::arguments::Arguments;
-use self::toolset::Surroundings;
-use crate::env::Changes;
+use self::toolset::CmakeContext;
+use crate::environment::Changes;
 use crate::home::{Home, Toolkit, variables};
 use crate::host::msvc::integration::TOOLCHAIN_VARIABLE;
-use crate::host::msvc::{self, Gates};
+use crate::host::msvc::{self, MsvcLimits};
 
 pub(super) fn add_arguments(
     command: &mut Command,
@@ -27,14 +27,14 @@ pub(super) fn add_arguments(
         return Ok(());
     };
     let text = |name: &str| changes.get(name).map(|value| value.to_string_lossy().into_owned());
-    let around = Surroundings {
+    let around = CmakeContext {
         configured: parsed.configured_folder(),
         generator: text("CMAKE_GENERATOR"),
         toolset: text("CMAKE_GENERATOR_TOOLSET"),
         installed: msvc::installed(),
         linked: Home::locate()?.linked()?.into_iter().map(|(_, prefix)| prefix).collect(),
     };
-    let toolset = around.toolset_for(&parsed, &toolkit.prefix, &Gates::of(&toolkit))?;
+    let toolset = around.toolset_for(&parsed, &toolkit.prefix, &MsvcLimits::of(&toolkit))?;
     command.args(parsed.with_toolset(toolset));
     // cudaup's has nothing left to do, and would displace one that the project sets for itself.
     match changes.users_value(TOOLCHAIN_VARIABLE)? {

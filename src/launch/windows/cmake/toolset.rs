@@ -7,11 +7,11 @@ use anyhow::{Result, anyhow};
 use super::arguments::Arguments;
 use crate::home::Receipt;
 use crate::host::cmake::{BuildFolder, studio_of, toolset_field};
-use crate::host::msvc::{self, Gates, Toolset, integration};
+use crate::host::msvc::{self, MsvcLimits, Toolset, integration};
 use crate::model::Hint;
 
 /// What decides the generator and the toolset where the command line does not.
-pub(super) struct Surroundings {
+pub(super) struct CmakeContext {
     pub configured: Option<BuildFolder>,
     /// This and `toolset` are from the environment.
     pub generator: Option<String>,
@@ -21,13 +21,13 @@ pub(super) struct Surroundings {
     pub linked: Vec<PathBuf>,
 }
 
-impl Surroundings {
+impl CmakeContext {
     /// The user's own toolset, with the fields that it lacks.
     pub fn toolset_for(
         &self,
         given: &Arguments,
         prefix: &Path,
-        gates: &Gates,
+        limits: &MsvcLimits,
     ) -> Result<Option<String>> {
         let cached = |name| self.configured.as_ref()?.entry(name);
         // A build folder keeps its toolset for good.
@@ -54,7 +54,8 @@ impl Surroundings {
 
         let mut fields = Vec::new();
         if !names_compiler(own) && !self.installed.is_empty() {
-            fields.push(gates.choose(&self.installed, Some(studio))?.cmake_fields(&self.installed));
+            fields
+                .push(limits.choose(&self.installed, Some(studio))?.cmake_fields(&self.installed));
         }
         fields.extend((!own.is_empty()).then(|| own.to_owned()));
         fields.push(integration::cuda_field(prefix)?);
@@ -97,11 +98,11 @@ mod tests {
     use std::ffi::OsString;
 
     use super::*;
-    use crate::host::msvc::tests::{gates, machine};
+    use crate::host::msvc::tests::{limits, machine};
 
-    fn studio_2017() -> Surroundings {
+    fn studio_2017() -> CmakeContext {
         let installed = machine(&[(15, "14.11.25503"), (15, "14.16.27023")]);
-        Surroundings {
+        CmakeContext {
             configured: None,
             generator: None,
             toolset: None,
@@ -111,10 +112,10 @@ mod tests {
     }
 
     /// Arguments are separated by `|`. The toolkit is 9.1, in `P`.
-    fn rewritten(line: &str, around: &Surroundings) -> Result<String> {
+    fn rewritten(line: &str, around: &CmakeContext) -> Result<String> {
         let arguments: Vec<OsString> = line.split('|').map(Into::into).collect();
         let Some(given) = Arguments::parse(&arguments) else { return Ok(line.to_owned()) };
-        let toolset = around.toolset_for(&given, Path::new("P"), &gates("9.1.85"))?;
+        let toolset = around.toolset_for(&given, Path::new("P"), &limits("9.1.85"))?;
         let words: Vec<_> =
             given.with_toolset(toolset).map(|word| word.into_string().unwrap()).collect();
         Ok(words.join("|"))
@@ -152,15 +153,15 @@ mod tests {
         ] {
             assert_eq!(rewritten(line, &studio_2017()).unwrap(), line);
         }
-        let ninja = Surroundings { generator: Some("Ninja".into()), ..studio_2017() };
+        let ninja = CmakeContext { generator: Some("Ninja".into()), ..studio_2017() };
         assert_eq!(rewritten(".", &ninja).unwrap(), ".");
-        let bare = Surroundings { installed: Vec::new(), ..studio_2017() };
+        let bare = CmakeContext { installed: Vec::new(), ..studio_2017() };
         assert_eq!(rewritten(".", &bare).unwrap(), ".");
     }
 
     #[test]
     fn a_toolset_in_the_environment_is_kept() {
-        let around = Surroundings {
+        let around = CmakeContext {
             generator: Some("Visual Studio 15 2017".into()),
             toolset: Some("v140".into()),
             ..studio_2017()
@@ -175,7 +176,7 @@ mod tests {
                 "CMAKE_GENERATOR:INTERNAL={generator}\r\nCMAKE_GENERATOR_TOOLSET:INTERNAL={toolset}\r\n"
             );
             let configured = Some(BuildFolder::with_cache(Path::new(""), cache));
-            Surroundings { configured, linked: vec!["P".into(), "L".into()], ..studio_2017() }
+            CmakeContext { configured, linked: vec!["P".into(), "L".into()], ..studio_2017() }
         };
         assert_eq!(rewritten(".", &configured("Ninja", "")).unwrap(), ".");
         let around = configured("Visual Studio 15 2017", "v140,cuda=P");

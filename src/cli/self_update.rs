@@ -1,0 +1,193 @@
+use std::io::{IsTerminal, Write};
+
+use anyhow::{Result, anyhow};
+
+use super::context::local_installer;
+use super::output::{counted, note, say};
+use super::{advice, progress};
+use crate::home::Home;
+use crate::model::Hint;
+use crate::model::text::listed;
+use crate::self_update::release::this_version;
+use crate::self_update::{self, InstalledBy, Update};
+
+/// Update or remove cudaup itself
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Replace cudaup with its newest release; toolkits stay installed
+    Update,
+    /// Renew the shims and each toolkit's launcher, after cargo or pip has upgraded cudaup
+    Refresh,
+    /// Remove cudaup, its toolkits and its line in shell profiles; linked toolkits stay
+    Uninstall {
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Copy this cudaup into the home: what the install scripts and `self update` run
+    #[command(hide = true)]
+    Install(Consent),
+}
+
+// The install scripts and `self update` pass these.
+#[derive(clap::Args)]
+struct Consent {
+    /// Put cudaup on PATH without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// Leave PATH and shell profiles alone, even with -y
+    #[arg(long)]
+    no_modify_path: bool,
+    /// Leave PATH alone, and do not mention it
+    #[arg(long)]
+    as_update: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    match &args.action {
+        Action::Update => update(),
+        Action::Refresh => {
+            refresh(&Home::locate()?)?;
+            say(format_args!("The shims and launchers are those of cudaup {}", this_version()));
+            Ok(())
+        }
+        Action::Uninstall { yes } => uninstall(*yes),
+        Action::Install(consent) => install(consent),
+    }
+}
+
+fn install(consent: &Consent) -> Result<()> {
+    let home = Home::locate()?;
+    self_update::install(&home)?;
+    say(format_args!("Installed cudaup {} in {}", this_version(), home.bin().display()));
+    if !consent.as_update && (consent.no_modify_path || !put_on_path(&home, consent.yes)?) {
+        advice::say_if_shims_are_off_path(&home);
+    }
+    refresh(&home)
+}
+
+/// Returns whether the user agreed.
+#[cfg(windows)]
+fn put_on_path(home: &Home, yes: bool) -> Result<bool> {
+    if !yes && !agrees("Add that folder to your PATH?")? {
+        return Ok(false);
+    }
+    crate::home::user_path::add(&home.bin())?;
+    say("Next: open a new terminal, which will have it on PATH");
+    Ok(true)
+}
+
+/// Returns whether the user agreed.
+#[cfg(not(windows))]
+fn put_on_path(home: &Home, yes: bool) -> Result<bool> {
+    let profiles = self_update::StartupFile::all(&home.bin())?;
+    let names = listed(profiles.iter().map(|profile| profile.path.display()));
+    if !yes && !agrees(&format!("Put it on PATH, by one line in {names}?"))? {
+        return Ok(false);
+    }
+    for profile in &profiles {
+        match self_update::add_to_profile(home, profile) {
+            Ok(true) => say(format_args!("Added a line to {}", profile.path.display())),
+            Ok(false) => {}
+            Err(error) => {
+                note(format_args!("{error}; add this line yourself:\n  {}", profile.line));
+            }
+        }
+    }
+    say("Next: open a new shell, which will have it on PATH");
+    Ok(true)
+}
+
+fn refresh(home: &Home) -> Result<()> {
+    let kept = local_installer(home)?.refresh_programs()?;
+    if !kept.is_empty() {
+        return Err(anyhow!("could not renew the launcher of {}", counted(kept.len(), "toolkit"))
+            .hint(
+                "run `cudaup verify --repair` or install them anew, then `cudaup self refresh`",
+            ));
+    }
+    Ok(())
+}
+
+fn update() -> Result<()> {
+    let root = match InstalledBy::of_this_program()? {
+        InstalledBy::Script(root) => root,
+        InstalledBy::Manager(manager) => {
+            return Err(anyhow!("{} installed this cudaup, so it has to update it", manager.name)
+                .hint(format!("use `{}`, then run `cudaup self refresh`", manager.upgrade)));
+        }
+        InstalledBy::Unknown(folder) => {
+            return Err(anyhow!(
+                "the install script did not put this cudaup in {}",
+                folder.display()
+            )
+            .hint("update it the way it was installed, then run `cudaup self refresh`"));
+        }
+    };
+    let (update, this) = (Update::look_up(&root)?, this_version());
+    if *update.version() > this {
+        say(format_args!("Updating cudaup {this} to {}", update.version()));
+        return update.apply();
+    }
+    say(format_args!("cudaup {this} is up to date"));
+    // Finishes an update that was cut short.
+    refresh(&Home::at(&root)?)
+}
+
+fn uninstall(yes: bool) -> Result<()> {
+    let (home, origin) = (Home::locate()?, InstalledBy::of_this_program()?);
+    let root = home.root().display();
+    // Asked while the folder is still there.
+    let is_home = |folder| same_file::is_same_file(folder, home.root()).unwrap_or(false);
+    let is_own = matches!(&origin, InstalledBy::Script(root) if is_home(root));
+    if home.exists() {
+        let own = home.installed()?.iter().filter(|toolkit| home.owns(toolkit)).count();
+        let question = format!("Remove cudaup's home {root}, with {}?", counted(own, "toolkit"));
+        if !yes && !agrees(&question)? {
+            return Err(anyhow!("nothing was removed").hint("pass -y to remove without a question"));
+        }
+        let remains = self_update::uninstall(&home, &progress::report)?;
+        for (path, line) in &remains.lines {
+            note(format_args!("cannot change {}; remove this line:\n  {line}", path.display()));
+        }
+        say(format_args!("Removed cudaup's files from {root}"));
+        if !remains.files.is_empty() {
+            let paths = listed(remains.files.iter().map(|path| path.display()));
+            note(format_args!("what cudaup did not write stays, in {paths}"));
+        }
+    } else {
+        say(format_args!("There is no cudaup home at {root}"));
+    }
+    match origin {
+        InstalledBy::Script(_) if is_own => {}
+        InstalledBy::Script(other) => note(format_args!(
+            "this cudaup belongs to the home {}; unset CUDAUP_HOME to remove that",
+            other.display()
+        )),
+        InstalledBy::Manager(manager) => {
+            say(format_args!("Next: `{}` removes the programs", manager.remove));
+        }
+        InstalledBy::Unknown(folder) => note(format_args!(
+            "the programs in {} stay, as the install script did not put them there",
+            folder.display()
+        )),
+    }
+    Ok(())
+}
+
+/// With nobody to ask, the answer is no.
+fn agrees(question: &str) -> Result<bool> {
+    if !std::io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    write!(std::io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

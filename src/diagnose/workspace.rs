@@ -1,0 +1,141 @@
+//! This machine and this project, and the release that suits them.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+
+use super::incompatibility::incompatibility;
+use super::{Cause, Finding};
+use crate::catalog::{Available, Catalog};
+use crate::home::{Home, Settings, Toolkit};
+use crate::host::frameworks::{self, Framework};
+use crate::host::gpu::Driver;
+use crate::model::{ComponentSpec, Platform, Request, Version, VersionRange};
+use crate::select::{self, Selection};
+
+/// What is slow to learn is learnt on first use.
+pub struct Workspace<'a> {
+    pub(super) home: &'a Home,
+    pub(super) folder: PathBuf,
+    /// With this, nothing is taken to be selected.
+    pub(super) bad_settings: Option<Finding>,
+    /// An error here is something to report, not a reason to stop.
+    pub(super) selection: Result<Option<Selection>>,
+    /// The selected toolkit, even if it lacks something that the pin asks for.
+    pub(super) toolkit: Option<Toolkit>,
+    driver: OnceLock<Driver>,
+    frameworks: OnceLock<Vec<Framework>>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn here(home: &'a Home) -> Result<Self> {
+        let (selection, bad_settings) = match Settings::load(home) {
+            Ok(settings) => (
+                Selection::here(home, &settings, None)
+                    .and_then(|it| it.map(Selection::known).transpose()),
+                None,
+            ),
+            Err(error) => {
+                let summary = "the settings cannot be used, which stops cudaup";
+                (Ok(None), Some(Finding::of_error(Cause::BadSettings, summary, &error)))
+            }
+        };
+        let chosen = selection.as_ref().ok().and_then(Option::as_ref);
+        let toolkit = chosen.and_then(|selection| selection.toolkit_as_it_is(home).ok()?);
+        let (driver, frameworks) = Default::default();
+        let folder = select::working_folder()?;
+        Ok(Self { home, folder, bad_settings, selection, toolkit, driver, frameworks })
+    }
+
+    pub(super) fn selected(&self) -> Option<&Selection> {
+        self.selection.as_ref().ok()?.as_ref()
+    }
+
+    pub(super) fn release(&self) -> Option<&Version> {
+        self.toolkit.as_ref().map(Toolkit::release)
+    }
+
+    pub(super) fn driver(&self) -> &Driver {
+        self.driver.get_or_init(Driver::detect)
+    }
+
+    pub(super) fn frameworks(&self) -> &[Framework] {
+        self.frameworks.get_or_init(|| frameworks::of_project(&self.folder))
+    }
+
+    /// The release to move to among `cuda`: the framework's, else `familiar`, else an installed one,
+    /// else the newest. A range with no end is not followed into a later major version than needed.
+    pub(super) fn release_for(
+        &self,
+        cuda: &VersionRange,
+        components: &[ComponentSpec],
+        familiar: Option<&Version>,
+    ) -> Option<Version> {
+        let within = |preferred: &Version| {
+            self.newest(|release| {
+                preferred.covers(release)
+                    && cuda.contains(release)
+                    && self.can_have(release, components)
+            })
+        };
+        let framework = self.frameworks().iter().filter_map(|framework| framework.cuda.clone());
+        let installed = self.home.installed().unwrap_or_default();
+        let installed = installed.iter().rev().map(|toolkit| toolkit.release().series());
+        let open_start = cuda.since.iter().filter(|_| cuda.until.is_none());
+        let major = open_start.map(|since| Version::new(&[since.major()]));
+        let mut preferred =
+            framework.chain(familiar.map(Version::series)).chain(installed).chain(major);
+        preferred.find_map(|preferred| within(&preferred)).or_else(|| {
+            self.newest(|release| cuda.contains(release) && self.can_have(release, components))
+        })
+    }
+
+    /// The newest release for this platform that `is_wanted`, and if possible that this machine runs.
+    pub(super) fn newest(&self, is_wanted: impl Fn(&Version) -> bool) -> Option<Version> {
+        let catalog = Catalog::of(self.home);
+        let mut releases: Vec<Version> = catalog.releases().ok()?.into_iter().rev().collect();
+        releases.sort_by_cached_key(|release| {
+            incompatibility(self.driver(), release).map(|it| it.weight())
+        });
+        releases.into_iter().find(|release| {
+            is_wanted(release)
+                && catalog
+                    .resolve(&Request::Release(release.clone()), &Platform::host(), None)
+                    .is_ok()
+        })
+    }
+
+    /// Whether `release` has a build of each add-on.
+    pub(super) fn can_have(&self, release: &Version, components: &[ComponentSpec]) -> bool {
+        let mut available = Available::new(release.clone(), Platform::host(), Vec::new());
+        let addons = components
+            .iter()
+            .filter(|it| it.component.is_addon() && it.applies_to(&Platform::host()));
+        let is_loaded = available
+            .load_addons(&Catalog::of(self.home), addons.clone().map(|it| &it.component))
+            .is_ok();
+        is_loaded
+            && addons.into_iter().all(|ComponentSpec { component, version }| {
+                let mut builds = available.fitting_builds(component.family());
+                builds.any(|build| {
+                    version.as_ref().is_none_or(|version| version.covers(&build.version))
+                })
+            })
+    }
+
+    /// Takes an add-on's `X.Y` as a minimum, and moves it up to one that exists.
+    pub(super) fn obtainable(&self, spec: ComponentSpec) -> ComponentSpec {
+        let Some(least) = spec.version.as_ref().filter(|it| it.numbers().len() > 1) else {
+            return spec;
+        };
+        let manifest = Catalog::of(self.home).addon(spec.component.family()).unwrap_or_default();
+        let builds = manifest.builds.iter().filter(|build| build.platform == Platform::host());
+        let known = builds.map(|build| build.version.series());
+        let next = known.filter(|series| series >= least && series.major() == least.major()).min();
+        ComponentSpec {
+            version: Some(next.unwrap_or_else(|| Version::new(&[least.major()]))),
+            ..spec
+        }
+    }
+}

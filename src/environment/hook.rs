@@ -1,0 +1,147 @@
+//! The shell hook: at each prompt, takes back what it did at the last one and applies what holds now.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::shell::Shell;
+use super::undo_log::UndoLog;
+use super::{CUDA_COMPILER, Changes, caches, conflicts, project_of};
+use crate::home::{Home, Receipt, Settings, variables};
+use crate::model::text::sanitized;
+use crate::model::{Hint, hint};
+use crate::select::Selection;
+
+/// Code for a shell's start-up file, which makes it call `cuda_env` before each prompt.
+pub fn script(shell: Shell, cuda_env: &Path) -> Result<Vec<u8>> {
+    let (assignment, code) = match shell {
+        Shell::Bash => ("_cudaup_program=", include_str!("../../shims/hooks/hook.bash")),
+        Shell::Zsh => ("typeset -g _cudaup_program=", include_str!("../../shims/hooks/hook.zsh")),
+        Shell::Fish => ("set -g _cudaup_program ", include_str!("../../shims/hooks/hook.fish")),
+        Shell::PowerShell => {
+            ("$global:CudaupProgram = ", include_str!("../../shims/hooks/hook.ps1"))
+        }
+        Shell::Sh | Shell::Cmd => {
+            return Err(anyhow!("that shell cannot run code before each prompt")
+                .hint("use bash, zsh, fish or powershell, or put `cuda-env` before a command"));
+        }
+    };
+    // Git may have given the scripts Windows line endings.
+    let code = code.replace('\r', "");
+    Ok([assignment.as_bytes(), &shell.quote(cuda_env.as_ref())?, b"\n", code.as_bytes()].concat())
+}
+
+/// What one prompt has to do.
+pub struct Step {
+    pub changes: Changes,
+    /// Why no toolkit is in force, unless the last prompt has said so already.
+    pub news: Option<String>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct State {
+    applied: UndoLog,
+    /// `VIRTUAL_ENV` and `CONDA_PREFIX`.
+    pythons: Vec<String>,
+    /// What was applied when one of those was activated. Its scripts saved the variables then, and
+    /// deactivating brings them back, perhaps long after the project was left.
+    saved: Vec<UndoLog>,
+    problem: Option<String>,
+}
+
+/// Deeper nesting of Python environments than this is not followed.
+const MOST_SAVED: usize = 4;
+
+/// `warnings` gives those so far. Like an error, each is shown at one prompt only.
+pub fn step(mut changes: Changes, warnings: impl FnOnce() -> Vec<String>) -> Result<Step> {
+    let last = take_back(&mut changes)?;
+    let (after, problem) = match apply(changes.clone()) {
+        Ok(after) => (after, None),
+        Err(error) => {
+            // Builds should stop here as the shims do, and not find some other toolkit.
+            let mut bare = changes.clone();
+            bare.take_back_choices()?;
+            conflicts::remove_all_but(&mut bare, None)?;
+            (bare, Some(hint::render(&error.context("no CUDA toolkit is in force here"))))
+        }
+    };
+    let lines: Vec<String> = warnings().iter().map(|line| sanitized(line)).chain(problem).collect();
+    let problem = Some(lines.join("\n")).filter(|text| !text.is_empty());
+    let names = changes.iter().chain(after.iter()).map(|(name, _)| name);
+    let applied = UndoLog::of(names.map(|name| (name, changes.exact(name), after.exact(name))));
+    let news = problem.clone().filter(|_| problem != last.problem);
+    let (state, mut changes) = (State { applied, problem, ..last }, after);
+    if state != State::default() {
+        changes.set(variables::HOOK_STATE, serde_json::to_string(&state)?);
+    }
+    changes.drop_needless();
+    Ok(Step { changes, news })
+}
+
+/// Restores the variables that the hook changed.
+pub(super) fn undo(changes: &mut Changes) -> Result<()> {
+    take_back(changes).map(drop)
+}
+
+fn take_back(changes: &mut Changes) -> Result<State> {
+    let mut state: State = changes.parsed(variables::HOOK_STATE);
+    changes.remove(variables::HOOK_STATE);
+    let pythons: Vec<String> = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+        .into_iter()
+        .filter_map(|name| changes.get(name).map(OsStr::to_string_lossy).map(Into::into))
+        .collect();
+    for deactivated in state.pythons.iter().filter(|python| !pythons.contains(python)) {
+        state.applied.forget_values_from(deactivated);
+    }
+    state.applied.undo(changes)?;
+    if pythons != state.pythons {
+        state.saved.iter().try_for_each(|record| record.undo(changes))?;
+        let is_activation = pythons.iter().any(|python| !state.pythons.contains(python));
+        if pythons.is_empty() {
+            state.saved.clear();
+        } else if is_activation
+            && !state.applied.is_empty()
+            && !state.saved.contains(&state.applied)
+        {
+            state.saved.insert(0, state.applied.clone());
+            state.saved.truncate(MOST_SAVED);
+        }
+        state.pythons = pythons;
+    }
+    Ok(state)
+}
+
+/// Never installs: changing folders must not start a download.
+fn apply(mut changes: Changes) -> Result<Changes> {
+    let home = Home::locate()?;
+    let Some(selection) = Selection::here(&home, &Settings::load_known(&home)?, None)? else {
+        return Ok(changes);
+    };
+    match (selection.toolkit(&home)?, project_of(&home, &selection.origin).is_some()) {
+        (Some(toolkit), true) => {
+            changes = changes.enter(&home, &toolkit, &selection, None)?;
+            caches::share_downloads(&changes);
+        }
+        // Someone has entered a toolkit by hand, and half of another would make a mixture.
+        (Some(_), false) if has_entered_a_toolkit(&changes) => {}
+        (Some(toolkit), false) => {
+            for name in ["CUDA_HOME", "CUDA_PATH"] {
+                changes.set(name, &toolkit.prefix);
+            }
+            if changes.get(CUDA_COMPILER).is_none() {
+                changes.set(CUDA_COMPILER, toolkit.program("nvcc"));
+            }
+        }
+        (None, true) => changes = changes.leave(&selection)?,
+        (None, false) => {}
+    }
+    Ok(changes)
+}
+
+fn has_entered_a_toolkit(changes: &Changes) -> bool {
+    let prefix =
+        changes.get("CUDA_HOME").map(Path::new).filter(|prefix| Receipt::path(prefix).exists());
+    prefix.is_some_and(|prefix| changes.entries("PATH").contains(&prefix.join("bin")))
+}
