@@ -14,11 +14,29 @@ fn main() {
     println!("cargo::rustc-env=CUDAUP_CONDA_FORGE_URL={}", channel.base_url.url());
 
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
+    println!("cargo::rerun-if-changed=manifests/components.toml");
+    fs::write(out.join("addon_variables.rs"), addon_variables(&root)).expect("OUT_DIR is writable");
     for folder in ["releases", "addons"] {
         println!("cargo::rerun-if-changed=manifests/{folder}");
         fs::write(out.join(format!("{folder}.rs")), table_of(&root, folder))
             .expect("OUT_DIR is writable");
     }
+}
+
+/// Rust source for `model::ADDON_VARIABLES`.
+fn addon_variables(root: &Path) -> String {
+    let text =
+        fs::read_to_string(root.join("manifests/components.toml")).expect("the table is there");
+    let table: toml::Table = text.parse().expect("the table is valid");
+    let mut rows = String::new();
+    for family in table["family"].as_array().expect("the table has families") {
+        let [roots, others] = ["root-variables", "other-variables"]
+            .map(|key| family.get(key).map_or("[]".into(), ToString::to_string));
+        if family.get("kind").and_then(toml::Value::as_str) == Some("addon") {
+            let _ = writeln!(rows, "({}, &{roots}, &{others}),", family["name"]);
+        }
+    }
+    format!("&[{rows}]")
 }
 
 /// Rust source for a slice of `(name, text)`, so that only the manifest in use is ever parsed.

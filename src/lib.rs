@@ -6,7 +6,10 @@
 
 pub mod catalog;
 pub mod cli;
+pub mod context;
 pub mod diagnose;
+mod download;
+pub mod env;
 pub mod environment;
 pub mod fetch;
 pub mod files;
@@ -14,11 +17,14 @@ pub mod home;
 pub mod host;
 pub mod install;
 pub mod launch;
+pub mod mirror;
 pub mod model;
 pub mod prefix;
 pub mod project;
 mod resources;
 pub mod select;
 pub mod self_update;
+pub mod shell;
 pub mod store;
+pub mod toolkit;
 pub mod unpack;

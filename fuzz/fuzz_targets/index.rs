@@ -1,6 +1,6 @@
 #![no_main]
 
-use cudaup::catalog::{Available, InstallSpec, Manifest, nvidia_index};
+use cudaup::catalog::{Available, Catalog, InstallSpec, Manifest, Target, nvidia_index};
 use cudaup::model::{Profile, Version};
 
 libfuzzer_sys::fuzz_target!(|json: &[u8]| {
@@ -10,6 +10,7 @@ libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     assert_eq!(toml::from_str::<Manifest>(&manifest.to_toml().unwrap()).unwrap(), manifest);
     for (platform, artifacts) in manifest.artifacts {
         let wanted = InstallSpec { profile: Some(Profile::Complete), ..InstallSpec::default() };
-        Available::new(release.clone(), platform, artifacts).plan(None, &wanted).unwrap();
+        let available = Available::new(release.clone(), platform, artifacts);
+        Catalog::built_in().plan(&available, &wanted, Target::default(), None).unwrap();
     }
 });

@@ -62,7 +62,8 @@ impl Available {
 
     /// The builds of a loaded add-on that work with this release.
     pub fn fitting_builds(&self, addon: &str) -> impl Iterator<Item = &Build> {
-        let newest_gcc = (addon == "gcc").then(|| Series::of(&self.release).newest_working_gcc());
+        let newest_gcc =
+            (addon == Family::GCC).then(|| Series::of(&self.release).newest_working_gcc());
         let builds = self.addons.get(addon).into_iter().flatten();
         builds.filter(move |build| {
             build.cuda.contains(&self.release)

@@ -1,12 +1,14 @@
 //! Learns releases that came out after this cudaup, and keeps their indexes for offline use.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 
-use super::nvidia_index::{self, ADDON_PRODUCTS, FIRST_RELEASE};
-use super::{CUDA, Catalog};
+use super::nvidia_index::{self, FIRST_RELEASE};
+use super::{Available, CUDA, Catalog};
 use crate::fetch::Fetcher;
 use crate::home::Home;
-use crate::model::{Hint, Request, Source, Version};
+use crate::model::{Hint, Platform, Request, Source, Version};
 
 /// What `update` found.
 #[derive(Debug, Default)]
@@ -18,21 +20,14 @@ pub struct Update {
 
 pub fn update(home: &Home, fetcher: &Fetcher) -> Result<Update> {
     let catalog = Catalog::of(home);
-    let listed = |product| -> Result<_> {
-        Ok(nvidia_index::versions_in(
-            &fetcher.listing(Source::Nvidia, &nvidia_index::folder(product)?)?,
-        ))
-    };
     let mut wanted = Vec::new();
-    for release in listed(CUDA)? {
-        if release.at_least(&FIRST_RELEASE)
-            && !catalog.manifest(&release)?.has_source(Source::Nvidia)
-        {
+    for release in listed(fetcher, CUDA)? {
+        if !catalog.manifest(&release)?.has_source(Source::Nvidia) {
             wanted.push((CUDA, release));
         }
     }
     let mut update = Update::default();
-    for product in ADDON_PRODUCTS {
+    for product in nvidia_index::products().skip(1) {
         let builds = catalog.addon(product)?.builds;
         let newest = builds
             .iter()
@@ -41,7 +36,7 @@ pub fn update(home: &Home, fetcher: &Fetcher) -> Result<Update> {
             })
             .map(|build| &build.version)
             .max();
-        match listed(product) {
+        match listed(fetcher, product) {
             Ok(versions) => wanted.extend(
                 versions
                     .into_iter()
@@ -58,6 +53,19 @@ pub fn update(home: &Home, fetcher: &Fetcher) -> Result<Update> {
         }
     }
     Ok(update)
+}
+
+/// The versions of a product of which the server has a usable index.
+pub fn listed(fetcher: &Fetcher, product: &str) -> Result<BTreeSet<Version>> {
+    let listing = fetcher.listing(Source::Nvidia, &nvidia_index::folder(product)?)?;
+    let mut versions = nvidia_index::versions_in(&listing);
+    versions.retain(|version| product != CUDA || version.at_least(&FIRST_RELEASE));
+    Ok(versions)
+}
+
+pub fn text(fetcher: &Fetcher, product: &str, version: &Version) -> Result<Vec<u8>> {
+    let path = format!("{}/{}", nvidia_index::folder(product)?, nvidia_index::file_name(version));
+    fetcher.document(Source::Nvidia, &path.parse()?)
 }
 
 /// The index of the release that `request` names exactly, if no manifest knows it.
@@ -82,15 +90,14 @@ pub fn if_unknown(
 /// One of NVIDIA's indexes, which has been found usable.
 pub struct Index {
     product: &'static str,
-    pub(super) version: Version,
-    pub(super) json: Vec<u8>,
+    version: Version,
+    json: Vec<u8>,
 }
 
 impl Index {
     fn fetch(fetcher: &Fetcher, product: &'static str, version: &Version) -> Result<Self> {
         let name = nvidia_index::file_name(version);
-        let path = format!("{}/{name}", nvidia_index::folder(product)?).parse()?;
-        let json = fetcher.document(Source::Nvidia, &path)?;
+        let json = text(fetcher, product, version)?;
         let check = || -> Result<()> {
             if product == CUDA {
                 nvidia_index::import_release(&json, version)?;
@@ -104,6 +111,15 @@ impl Index {
         };
         check().with_context(|| format!("cannot use {product}'s {name}"))?;
         Ok(Self { product, version: version.clone(), json })
+    }
+
+    /// What a release's index has for `platform`, for a dry run, which keeps nothing.
+    pub fn available(&self, platform: &Platform) -> Result<Available> {
+        let artifacts =
+            nvidia_index::import_release(&self.json, &self.version)?.artifacts.remove(platform);
+        let artifacts = artifacts
+            .with_context(|| format!("CUDA {} is not made for {platform}", self.version))?;
+        Ok(Available::new(self.version.clone(), platform.clone(), artifacts))
     }
 
     pub fn keep(&self, home: &Home) -> Result<()> {

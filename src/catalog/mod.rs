@@ -2,23 +2,28 @@
 
 mod available;
 pub mod indexes;
+pub mod local_file;
+pub mod lockfile;
 pub mod manifest;
 pub mod nvidia_index;
 mod plan;
+mod spec;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 
 pub use self::available::Available;
+pub use self::local_file::LocalFile;
 pub use self::manifest::{AddonManifest, Build, Manifest};
-pub use self::plan::{InstallSpec, Plan};
+pub use self::plan::Plan;
+pub use self::spec::{InstallSpec, Target};
 use crate::files;
 use crate::home::Home;
 use crate::model::text::listed;
-use crate::model::{Family, Hint, Platform, Request, Source, Version};
+use crate::model::{Component, Family, Hint, Part, Platform, Request, Source, Version};
+use crate::toolkit::Receipt;
 
 const RELEASES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/releases.rs"));
 const ADDONS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/addons.rs"));
@@ -30,22 +35,15 @@ pub const CUDA: &str = "cuda";
 /// replace the built-in ones, and `<product>/redistrib_<version>.json`, which add to them.
 pub struct Catalog {
     folders: Vec<PathBuf>,
-    /// The index of a release that a dry run has looked up.
-    unkept: OnceLock<indexes::Index>,
 }
 
 impl Catalog {
     pub fn of(home: &Home) -> Self {
-        Self { folders: home.with_shared().map(Home::catalog).collect(), unkept: OnceLock::new() }
+        Self { folders: home.with_shared().map(Home::catalog).collect() }
     }
 
     pub fn built_in() -> Self {
-        Self { folders: Vec::new(), unkept: OnceLock::new() }
-    }
-
-    /// Knows a release for as long as this value lives.
-    pub fn add_for_now(&self, index: indexes::Index) {
-        self.unkept.get_or_init(|| index);
+        Self { folders: Vec::new() }
     }
 
     /// Every known release, on any platform. No manifest is read for this.
@@ -59,14 +57,11 @@ impl Catalog {
             );
         }
         releases.extend(self.learned(CUDA)?.into_iter().map(|(release, _)| release));
-        releases.extend(self.unkept.get().map(|index| index.version.clone()));
+
         Ok(releases)
     }
 
     pub fn manifest(&self, release: &Version) -> Result<Manifest> {
-        if let Some(index) = self.unkept.get().filter(|index| index.version == *release) {
-            return nvidia_index::import_release(&index.json, release);
-        }
         let mut manifest: Manifest =
             self.read("releases", &release.to_string(), RELEASES)?.unwrap_or_default();
         if let Some((_, path)) = self.learned(CUDA)?.iter().find(|(learned, _)| learned == release)
@@ -92,7 +87,7 @@ impl Catalog {
     }
 
     /// The newest release that matches and that `source`, if given, has for `platform`.
-    pub fn resolve(
+    pub fn newest(
         &self,
         request: &Request,
         platform: &Platform,
@@ -123,6 +118,39 @@ impl Catalog {
             )
             .hint("run `cudaup update` to learn more, or choose from `cudaup list --available`"),
         })
+    }
+
+    /// What can go into an installed toolkit.
+    pub fn available_to(&self, receipt: &Receipt) -> Result<Available> {
+        let mut artifacts = self
+            .manifest(&receipt.release)?
+            .artifacts
+            .remove(&receipt.platform)
+            .unwrap_or_default();
+        // An installer that no manifest lists stands for the whole release.
+        let mut own = receipt.picks.iter().map(|pick| &pick.artifact);
+        if let Some(own) = own.find(|it| it.source == Source::File && !it.main().is_addon()) {
+            artifacts = vec![own.clone()];
+        }
+        Ok(Available::new(receipt.release.clone(), receipt.platform.clone(), artifacts))
+    }
+
+    /// Every name that an installed toolkit has or can be given, add-ons that fit it included.
+    pub fn possible_components(&self, receipt: &Receipt) -> Result<BTreeSet<Component>> {
+        let addons: Vec<_> =
+            Family::addons().map(|family| Component::whole(&family.name)).collect();
+        let mut available = self.available_to(receipt)?;
+        available.load_addons(self, &addons)?;
+        let mut components = available.components();
+        components.extend(
+            addons.into_iter().filter(|it| available.fitting_builds(it.family()).next().is_some()),
+        );
+        components.extend(receipt.components().into_iter().cloned());
+        // A library's own name stands for its run-time part and headers together.
+        let runtimes = components.iter().filter(|component| component.part() == Part::Runtime);
+        let libraries: Vec<_> = runtimes.map(|part| Component::whole(part.family())).collect();
+        components.extend(libraries);
+        Ok(components)
     }
 
     /// The indexes of a product that `update` or `install` has kept.

@@ -10,11 +10,14 @@ use serde_json::{Map, Value};
 
 use super::{Build, CUDA, Manifest};
 use crate::model::{
-    Artifact, Checksum, Component, InnerPath, Platform, Source, Version, VersionRange,
+    Artifact, Checksum, Component, Family, InnerPath, Platform, Source, Version, VersionRange,
 };
 
-/// The add-ons that have indexes of this form. NCCL's give one path two checksums.
-pub const ADDON_PRODUCTS: [&str; 3] = ["cudnn", "cutensor", "cusparselt"];
+/// The toolkit, and the add-ons that have indexes.
+pub fn products() -> impl Iterator<Item = &'static str> {
+    let addons = Family::addons().filter(|family| family.nvidia_index.is_some());
+    std::iter::once(CUDA).chain(addons.map(|family| family.name.as_str()))
+}
 
 /// Indexes before this one list no toolkit.
 pub const FIRST_RELEASE: [u32; 3] = [11, 4, 2];
@@ -56,13 +59,13 @@ pub fn import_release(json: &[u8], release: &Version) -> Result<Manifest> {
     let mut manifest = Manifest::default();
     for archive in archives(json, CUDA)? {
         if archive.cuda.is_none_or(|major| major == release.major())
-            && !archive.artifact.holds[0].is_addon()
+            && !archive.artifact.main().is_addon()
         {
             manifest.artifacts.entry(archive.platform).or_default().push(archive.artifact);
         }
     }
     let provides = |artifacts: &[Artifact], name: &str| {
-        artifacts.iter().position(|artifact| artifact.holds[0].family() == name)
+        artifacts.iter().position(|artifact| artifact.main().family() == name)
     };
     manifest.artifacts.retain(|_, artifacts| provides(artifacts, "nvcc").is_some());
     ensure!(!manifest.artifacts.is_empty(), "it lists no compiler");
@@ -85,9 +88,7 @@ pub fn import_addon(json: &[u8], name: &str) -> Result<Vec<Build>> {
         let cuda = match archive.cuda {
             Some(10) => range(&[10, 2], &[10, 2]),
             Some(major) => range(&[major], &[major]),
-            // Archives from before the variants: cuTENSOR has a folder for each major version.
-            None if name == "cutensor" => range(&[11], &[12]),
-            None => range(&[12], &[12]),
+            None => Family::find(name)?.nvidia_index.clone()?,
         };
         Some(Build {
             version: archive.version?,
@@ -98,7 +99,7 @@ pub fn import_addon(json: &[u8], name: &str) -> Result<Vec<Build>> {
     };
     let own = archives(json, name)?
         .into_iter()
-        .filter(|archive| archive.artifact.holds[0].family() == name);
+        .filter(|archive| archive.artifact.main().family() == name);
     Ok(own.filter_map(build).collect())
 }
 

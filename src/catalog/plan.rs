@@ -1,36 +1,110 @@
-//! A pure function from what is offered, installed and wanted to the receipt that should result.
+//! A pure function from what is available, installed and asked for to the receipt that should result.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
 
-use super::{Available, Build};
-use crate::home::Receipt;
-use crate::home::receipt::SelectedArtifact;
-use crate::model::compatibility::addon_runs_on;
+use super::{Available, Build, Catalog, InstallSpec, Target};
+use crate::model::compatibility::{Series, addon_runs_on};
 use crate::model::text::listed;
-use crate::model::{Component, ComponentSpec, Hint, Part, Profile, Source};
-
-#[derive(Clone, Debug, Default)]
-pub struct InstallSpec {
-    pub profile: Option<Profile>,
-    pub components: Vec<ComponentSpec>,
-    /// Forces one source for the toolkit. Add-ons come from there if it has them.
-    pub source: Option<Source>,
-    /// The architecture of the oldest GPU that add-ons have to run on.
-    pub oldest_gpu: Option<u32>,
-}
+use crate::model::{Component, ComponentSpec, Family, Hint, Part, Profile, Source};
+use crate::project::lockfile::{Locked, LockedArtifact};
+use crate::toolkit::Receipt;
+use crate::toolkit::receipt::SelectedArtifact;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub receipt: Receipt,
-    /// Members of the profile that the forced source does not have.
-    pub left_out: BTreeSet<Component>,
+    /// What the user would not expect of it.
+    pub notes: Vec<String>,
+}
+
+impl Catalog {
+    /// What `spec` makes of a prefix that holds `installed`. It reads manifests, and nothing else.
+    pub fn plan(
+        &self,
+        available: &Available,
+        spec: &InstallSpec,
+        target: Target,
+        installed: Option<&Receipt>,
+    ) -> Result<Plan> {
+        let mut available = self.narrowed(available, spec)?;
+        let mut spec = spec.clone();
+        spec.oldest_gpu = spec.oldest_gpu.into_iter().chain(target.oldest_gpu).min();
+        let mut base = installed.cloned();
+        match &mut base {
+            Some(base) => spec.local_files.iter().for_each(|file| file.make_room_in(base)),
+            None => spec.profile = spec.profile.or(Some(Profile::Default)),
+        }
+        let mut plan = available.add(base.as_ref(), &spec)?;
+
+        let gcc = ComponentSpec::from(Component::whole(Family::GCC));
+        if target.lacks_gcc
+            && plan.receipt.has(&Component::whole("nvcc"))
+            && !plan.receipt.satisfies(&gcc)
+        {
+            available.load_addons(self, [&gcc.component])?;
+            available.retain(|artifact| !spec.excluded.contains(&artifact.checksum));
+            if available.fitting_builds(Family::GCC).next().is_some() {
+                available.pick_addon(&mut plan.receipt, &gcc, &InstallSpec::default())?;
+            } else {
+                plan.notes.push(format!(
+                    "CUDA {} needs gcc {} or older, which neither this machine nor cudaup has; install one, and set CUDAHOSTCXX to its g++",
+                    available.release,
+                    Series::of(&available.release).newest_working_gcc()
+                ));
+            }
+        }
+        Ok(plan)
+    }
+
+    /// `available` with the add-ons that `spec` names, less what its lock, files and exclusions rule out.
+    pub fn narrowed(&self, available: &Available, spec: &InstallSpec) -> Result<Available> {
+        let mut available = available.clone();
+        available.load_addons(self, spec.components.iter().map(|it| &it.component))?;
+        if let Some(locked) = &spec.lock {
+            available.hold_to(locked)?;
+        }
+        for file in &spec.local_files {
+            if spec.lock.is_some() && file.artifact.source == Source::File {
+                return Err(anyhow!(
+                    "{} is not one of the files in cuda.lock",
+                    file.file.display()
+                )
+                .hint("give a file that the lock lists, or leave out --from"));
+            }
+            file.prefer_in(&mut available);
+        }
+        available.retain(|artifact| !spec.excluded.contains(&artifact.checksum));
+        Ok(available)
+    }
 }
 
 impl Available {
+    fn hold_to(&mut self, locked: &Locked) -> Result<()> {
+        let is_catalogued = |entry: &&LockedArtifact| {
+            self.all_artifacts().any(|artifact| **entry == artifact.into())
+        };
+        if let Some(foreign) = locked.artifacts.iter().find(|entry| !is_catalogued(entry)) {
+            return Err(anyhow!("cuda.lock lists {}, which cudaup's catalogue does not have with that checksum", foreign.path)
+                .hint("run `cudaup update` if the lock was made with newer releases; otherwise `cudaup lock --upgrade` rewrites it"));
+        }
+        self.retain(|artifact| locked.lists(artifact));
+        match locked
+            .components
+            .iter()
+            .find(|it| !self.all_artifacts().any(|artifact| artifact.provides(it)))
+        {
+            Some(absent) => {
+                Err(anyhow!("cuda.lock is incomplete: it has no artifact for {absent}")
+                    .hint("restore it, or rewrite it with `cudaup lock --upgrade`"))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Adds what is `wanted` to what is `installed`.
-    pub fn plan(&self, installed: Option<&Receipt>, wanted: &InstallSpec) -> Result<Plan> {
+    fn add(&self, installed: Option<&Receipt>, wanted: &InstallSpec) -> Result<Plan> {
         let mut receipt = installed
             .cloned()
             .unwrap_or_else(|| Receipt::empty(self.release.clone(), self.platform.clone()));
@@ -69,7 +143,7 @@ impl Available {
         if let Some(source) = wanted.source {
             // Changing the source replaces what came from the other one.
             let (kept, replaced) = receipt.picks.drain(..).partition(|pick| {
-                pick.artifact.source == source || pick.artifact.holds[0].is_addon()
+                pick.artifact.source == source || pick.artifact.main().is_addon()
             });
             receipt.picks = kept;
             components.extend(Vec::into_iter(replaced).flat_map(|pick| pick.components));
@@ -104,7 +178,12 @@ impl Available {
             return Err(anyhow!("the empty profile holds nothing by itself")
                 .hint("name components too, such as cudart-runtime"));
         }
-        Ok(Plan { receipt, left_out })
+        let (source, release) = (listed(receipt.source), &self.release);
+        let note = format!(
+            "{source} does not have these for CUDA {release}, so they are left out: {}",
+            listed(&left_out)
+        );
+        Ok(Plan { receipt, notes: if left_out.is_empty() { Vec::new() } else { vec![note] } })
     }
 
     /// A library's run-time part and headers come from one source: the one its installed parts
@@ -172,13 +251,11 @@ impl Available {
             .filter(|build| {
                 spec.version.as_ref().is_none_or(|version| version.covers(&build.version))
             })
-            // The same version has a fourth number on one source and none on the other.
             .max_by_key(|&build| {
-                let version: Vec<_> = build.version.numbers().iter().take(3).collect();
                 (
                     runs(build),
                     source(build) == wanted.source.or(receipt.source),
-                    version,
+                    build.version.upstream(),
                     std::cmp::Reverse(source(build)),
                     &build.version,
                     &build.cuda,
@@ -209,4 +286,33 @@ fn with_needs(
         );
     }
     components
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn addons(release: &str, components: &[&str], target: Target) -> String {
+        let catalog = Catalog::built_in();
+        let available = catalog
+            .newest(&release.parse().unwrap(), &"linux-x86_64".parse().unwrap(), None)
+            .unwrap();
+        let spec = InstallSpec {
+            components: components.iter().map(|it| it.parse().unwrap()).collect(),
+            ..InstallSpec::default()
+        };
+        listed(catalog.plan(&available, &spec, target, None).unwrap().receipt.addon_versions())
+    }
+
+    #[test]
+    fn the_target_decides_the_gcc_and_the_cudnn() {
+        let bare = Target { lacks_gcc: true, ..Target::default() };
+        assert_eq!(addons("11.8", &[], Target::default()), "");
+        assert_eq!(addons("11.8", &[], bare), "gcc 11.4.0");
+        assert_eq!(addons("11.8", &["gcc@9"], bare), "gcc 9.5.0");
+        assert!(
+            addons("12.9", &["cudnn"], Target { oldest_gpu: Some(70), ..Target::default() })
+                .starts_with("cudnn 9.10.2")
+        );
+    }
 }

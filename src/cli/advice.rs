@@ -1,29 +1,31 @@
 //! What stands between the user and a toolkit that has just become available.
 
+use std::path::PathBuf;
+
+use super::Context;
 use super::output::say;
-use crate::diagnose::{auto, shell};
-use crate::environment::CUDA_COMPILER;
-use crate::home::{Home, Settings, Toolkit, programs, variables};
+use crate::diagnose::auto;
+use crate::env::Env;
+use crate::home::{Home, programs};
 use crate::model::Version;
-use crate::select::Selection;
-use crate::self_update;
+use crate::shell::{CUDA_COMPILER, Shell, Step};
+use crate::toolkit::{Toolkit, is_in_a_prefix};
+use crate::{files, self_update};
 
 /// Says so if this machine's driver or GPU cannot run what `release` builds.
-pub fn warn_if_machine_cannot_run(release: &Version) {
-    if let Some(warning) = auto::warning(release) {
+pub fn warn_if_machine_cannot_run(context: &Context, release: &Version) {
+    if let Some(warning) = auto::warning(context.machine.driver(), release) {
         say(format_args!("warning: {warning}"));
     }
 }
 
-pub fn say_how_to_use(home: &Home, toolkit: &Toolkit) {
-    if say_if_shims_are_off_path(home) || !toolkit.program("nvcc").exists() {
+pub fn say_how_to_use(context: &Context, toolkit: &Toolkit) {
+    if say_if_shims_are_off_path(&context.env, &context.home) || !toolkit.program("nvcc").exists() {
         return;
     }
     // The command may have changed the default.
-    let selected = || {
-        let selection = Selection::here(home, &Settings::load(home).ok()?, None).ok()??;
-        selection.toolkit(home).ok()?
-    };
+    let selected =
+        || context.reloaded().ok()?.selection(None).ok()??.toolkit(&context.home).ok()?;
     if selected().as_ref() == Some(toolkit) {
         say("Next: `nvcc --version`, or `cuda-env COMMAND` to run a whole build with it");
     } else {
@@ -35,14 +37,14 @@ pub fn say_how_to_use(home: &Home, toolkit: &Toolkit) {
 }
 
 /// Returns whether they are, or are hidden there.
-pub fn say_if_shims_are_off_path(home: &Home) -> bool {
+pub fn say_if_shims_are_off_path(env: &Env, home: &Home) -> bool {
     let bin = home.bin();
-    let is_on_path = variables::paths("PATH")
-        .into_iter()
-        .any(|folder| folder == bin || same_file::is_same_file(&folder, &bin).unwrap_or(false));
+    let is_on_path = env.paths("PATH").iter().any(|folder| files::is_same(folder, &bin));
     let text = bin.to_string_lossy();
     let step = if is_on_path {
-        let Some(nvcc) = programs::nvcc_hiding_shim() else { return false };
+        // Windows puts the system's PATH, where NVIDIA's installer writes, before the user's.
+        let hides_shim = |first: &PathBuf| !programs::is_shim(first) && !is_in_a_prefix(first);
+        let Some(nvcc) = env.programs("nvcc").next().filter(hides_shim) else { return false };
         let nvcc = nvcc.display();
         format!("{nvcc} hides the shim; put {text} before it on PATH, or build under `cuda-env`")
     } else if cfg!(windows) {
@@ -53,7 +55,8 @@ pub fn say_if_shims_are_off_path(home: &Home) -> bool {
         } else {
             "put the shims on PATH, here and in your shell's profile"
         };
-        format!("{lead}:\n  {} {CUDA_COMPILER}=nvcc", shell::put_first_on_path(&bin))
+        let steps = [Step::PutFirstOnPath(bin.clone()), Step::Set(CUDA_COMPILER, "nvcc".into())];
+        format!("{lead}:\n  {}", steps.map(|step| Shell::for_cures(env).0.render(&step)).join("; "))
     };
     say(format_args!("Next: {step}"));
     true

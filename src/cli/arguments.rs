@@ -6,11 +6,12 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
-use super::Context;
 use super::output::say;
-use crate::catalog::InstallSpec;
+use crate::catalog::{Catalog, InstallSpec, LocalFile};
+use crate::context::Context;
 use crate::diagnose::{Workspace, auto};
 use crate::files;
+use crate::install::Order;
 use crate::model::{Checksum, ComponentSpec, Profile, Request, Source, hint};
 
 /// Parses an argument so that clap's message includes the next step.
@@ -43,7 +44,7 @@ impl RequestOrAuto {
         match self {
             Self::Request(request) => Ok(request.clone()),
             Self::Auto => {
-                let (series, reason) = auto::choose(&Workspace::here(&context.home)?)?;
+                let (series, reason) = auto::choose(&Workspace::here(&context.env)?)?;
                 say(format_args!("Chose CUDA {series}: {reason}"));
                 Ok(Request::Release(series))
             }
@@ -88,7 +89,7 @@ pub struct InstallArgs {
 }
 
 impl InstallArgs {
-    pub fn wanted(&self) -> InstallSpec {
+    pub fn spec(&self) -> InstallSpec {
         InstallSpec {
             profile: self.profile,
             components: self.components.clone(),
@@ -98,9 +99,26 @@ impl InstallArgs {
     }
 }
 
+impl LocalFiles {
+    /// Finds out which of the order's artifacts the files are. With a checksum, the first may stand for `addon`.
+    pub fn add_to(
+        &self,
+        catalog: &Catalog,
+        order: &mut Order,
+        addon: Option<&ComponentSpec>,
+    ) -> Result<()> {
+        if !self.from.is_empty() {
+            let available = catalog.narrowed(&order.available, &order.spec)?;
+            order.spec.local_files =
+                LocalFile::identify_all(&self.from, self.sha256.as_ref(), &available, addon)?;
+        }
+        Ok(())
+    }
+}
+
 // Files to take in place of downloads.
 #[derive(clap::Args)]
-pub struct Files {
+pub struct LocalFiles {
     /// Use an installer, patch or archive that you already have; may be repeated
     #[arg(long, value_name = "FILE", value_parser = LocalPath)]
     pub from: Vec<PathBuf>,

@@ -7,12 +7,13 @@ use clap::{Command, CommandFactory};
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
-use super::output;
-use super::{Cli, Context};
+use super::{Cli, output};
 use crate::catalog::Catalog;
-use crate::home::Toolkit;
-use crate::home::variables::COMPLETE;
+use crate::context::Context;
+use crate::env::Env;
+use crate::env::variables::COMPLETE;
 use crate::model::{Component, Family};
+use crate::toolkit::Toolkit;
 
 /// Print shell code that completes commands, versions and components
 #[derive(clap::Args)]
@@ -59,7 +60,8 @@ fn with_candidates(command: Command) -> Command {
         };
         argument.add(ArgValueCandidates::new(move || {
             // An error has no place in the middle of a command line.
-            let mut names = Context::load().and_then(|it| names(&it)).unwrap_or_default();
+            let mut names =
+                Context::load(&Env::from_process()).and_then(|it| names(&it)).unwrap_or_default();
             let mut seen = BTreeSet::new();
             names.retain(|name| seen.insert(name.clone()));
             names.into_iter().map(CompletionCandidate::new).collect::<Vec<_>>()

@@ -1,15 +1,16 @@
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
-use super::arguments::{Files, with_hint};
-use super::context::local_installer;
+use super::arguments::{LocalFiles, with_hint};
 use super::output::{self, say};
 use super::toolkit_name::ToolkitName;
-use super::{Context, outcome};
-use crate::home::Toolkit;
-use crate::install::managed_receipt;
+use super::{downloader, outcome};
+use crate::catalog::Catalog;
+use crate::context::Context;
+use crate::install::Order;
 use crate::model::{Component, ComponentSpec, Family, Hint, Part};
 use crate::select;
+use crate::toolkit::{Change, Toolkit};
 
 /// List, add or remove the components of the selected toolkit
 #[derive(clap::Args)]
@@ -39,7 +40,7 @@ enum Action {
         #[arg(value_parser = with_hint::<ComponentSpec>)]
         components: Vec<ComponentSpec>,
         #[command(flatten)]
-        files: Files,
+        files: LocalFiles,
         /// Open no connection
         #[arg(long)]
         offline: bool,
@@ -56,25 +57,38 @@ enum Action {
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     match &args.action {
         Action::List { installed, json } => {
-            list(context, &toolkit(context, args, &[])?, *installed, *json)
+            list(context, &toolkit(context, args, Change::Add, &[])?, *installed, *json)
         }
         Action::Add { components, files, offline } => {
-            let toolkit = toolkit(context, args, components)?;
-            let installer = context.installer(*offline)?;
-            let mut job = installer.job_for(&toolkit, components.clone())?;
-            let addon = components.iter().find(|spec| spec.component.is_addon());
-            installer.give_files(&mut job, &files.from, files.sha256.as_ref(), addon)?;
-            outcome::announce(&installer.install(job)?);
+            let (toolkit, catalog) =
+                (toolkit(context, args, Change::Add, components)?, Catalog::of(&context.home));
+            let mut order = Order::of_addition(&catalog, &toolkit, components.clone())?;
+            files.add_to(
+                &catalog,
+                &mut order,
+                components.iter().find(|spec| spec.component.is_addon()),
+            )?;
+            outcome::announce(&crate::install::install(
+                context,
+                &downloader(context, *offline)?,
+                order,
+                None,
+            )?);
             Ok(())
         }
         Action::Remove { components } => {
-            remove(context, &toolkit(context, args, components)?, components)
+            remove(context, &toolkit(context, args, Change::Remove, components)?, components)
         }
     }
 }
 
 /// The toolkit to act on, provided that `changes` may be added to it or removed.
-fn toolkit(context: &Context, args: &Args, changes: &[ComponentSpec]) -> Result<Toolkit> {
+fn toolkit(
+    context: &Context,
+    args: &Args,
+    change: Change,
+    changes: &[ComponentSpec],
+) -> Result<Toolkit> {
     match &args.toolkit {
         // Only its project knows what the pin and lock fix.
         Some(name @ ToolkitName::Variant(_)) if !changes.is_empty() => {
@@ -85,14 +99,14 @@ fn toolkit(context: &Context, args: &Args, changes: &[ComponentSpec]) -> Result<
         None => {
             let selection = context.selection(None)?.ok_or_else(select::nothing_selected)?;
             let toolkit = selection.toolkit_as_it_is(&context.home)?;
-            selection.allows(changes)?;
+            selection.permits(change, changes)?;
             toolkit.ok_or_else(|| select::system_selected(&selection))
         }
     }
 }
 
 fn remove(context: &Context, toolkit: &Toolkit, components: &[ComponentSpec]) -> Result<()> {
-    let (receipt, name) = (managed_receipt(toolkit)?, toolkit.name());
+    let (receipt, name) = (toolkit.managed_receipt()?, toolkit.name());
     if let Some(spec) =
         components.iter().find(|spec| spec.version.is_some() && !receipt.satisfies(spec))
     {
@@ -100,15 +114,20 @@ fn remove(context: &Context, toolkit: &Toolkit, components: &[ComponentSpec]) ->
             .hint("`cudaup component list --installed` shows what it has"));
     }
     let unwanted: Vec<_> = components.iter().map(|spec| spec.component.clone()).collect();
-    let removed = context.installer(false)?.remove_components(toolkit, &unwanted)?;
+    let removed = crate::install::remove_components(
+        context,
+        &downloader(context, false)?,
+        toolkit,
+        &unwanted,
+    )?;
     say(format_args!("Removed {} from CUDA {name}", outcome::summarised(&removed)));
     Ok(())
 }
 
 fn list(context: &Context, toolkit: &Toolkit, only_installed: bool, as_json: bool) -> Result<()> {
-    let receipt = managed_receipt(toolkit)?;
+    let receipt = toolkit.managed_receipt()?;
     let has = |component: &Component| receipt.satisfies(&component.clone().into());
-    let mut components = local_installer(&context.home)?.possible_components(toolkit)?;
+    let mut components = Catalog::of(&context.home).possible_components(&receipt)?;
     components.retain(|component| !only_installed || has(component));
 
     let (mut entries, mut rows) = (Vec::new(), Vec::new());

@@ -3,11 +3,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, anyhow};
 use clap::ValueEnum;
 
-use super::Context;
 use super::output::{self, note};
+use crate::context::Context;
+use crate::env::variables;
 use crate::fetch::Location;
+use crate::home::Settings;
 use crate::home::settings::Setting;
-use crate::home::{Settings, variables};
 use crate::model::Hint;
 
 /// Show or change settings
@@ -69,7 +70,7 @@ fn list(context: &Context, as_json: bool) -> Result<()> {
             [
                 key.to_string(),
                 value,
-                overriding(key).map(|name| format!("(from {name})")).unwrap_or_default(),
+                overriding(context, key).map(|name| format!("(from {name})")).unwrap_or_default(),
             ]
         })
         .collect();
@@ -81,20 +82,16 @@ fn list(context: &Context, as_json: bool) -> Result<()> {
 
 fn store(context: &Context, key: Setting, value: Option<&str>) -> Result<()> {
     Settings::store(&context.home, key, value).hint("see `cudaup config set --help`")?;
-    if let Some(name) = overriding(key) {
+    if let Some(name) = overriding(context, key) {
         note(format_args!("{name} is set, and overrides this"));
     }
     Ok(())
 }
 
-fn is_mirror(key: Setting) -> bool {
-    matches!(key, Setting::Mirror | Setting::CondaForgeMirror | Setting::NvidiaMirror)
-}
-
 /// Without credentials.
 fn shown(context: &Context, key: Setting) -> Option<String> {
     let text = context.settings.text(key)?;
-    Some(if is_mirror(key) {
+    Some(if key.is_mirror() {
         text.parse::<Location>()
             .map_or_else(|_| "(malformed)".into(), |location| location.to_string())
     } else {
@@ -104,7 +101,7 @@ fn shown(context: &Context, key: Setting) -> Option<String> {
 
 /// A mirror folder is stored by its absolute path, and a password not at all.
 fn storable(key: Setting, value: String) -> Result<String> {
-    if !is_mirror(key) {
+    if !key.is_mirror() {
         return Ok(value);
     }
     let location: Location = value.parse().hint("a mirror is a URL or a folder")?;
@@ -117,6 +114,6 @@ fn storable(key: Setting, value: String) -> Result<String> {
     Ok(location.to_string())
 }
 
-fn overriding(key: Setting) -> Option<String> {
-    Some(variables::for_setting(&key.to_string())).filter(|name| variables::get(name).is_some())
+fn overriding(context: &Context, key: Setting) -> Option<String> {
+    Some(variables::for_setting(&key.to_string())).filter(|name| context.env.has(name))
 }

@@ -8,13 +8,17 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use clap::Parser;
 
-use super::{Context, exit_with, logger, output};
-use crate::environment::shell::Shell;
-use crate::environment::{Changes, caches, github, hook};
-use crate::home::{Toolkit, variables};
+use super::logger;
+use super::output::{self, exit_with};
+use crate::context::Context;
+use crate::env::Env;
+use crate::environment::{self, Changes, Entry, caches, github, hook};
+use crate::home::Home;
 use crate::launch;
 use crate::model::{Hint, Request, hint};
 use crate::select::{self, Selection};
+use crate::shell::Shell;
+use crate::toolkit::Toolkit;
 
 const BAD_USAGE: u8 = 2;
 const CANNOT_RUN: u8 = 126;
@@ -30,8 +34,8 @@ const NOT_FOUND: u8 = 127;
 )]
 #[group(multiple = false)]
 struct Args {
-    /// Print code for this shell [default: sh, or powershell on Windows]
-    #[arg(long, ignore_case = true)]
+    /// Print code for this shell, such as fish or powershell [default: sh, or powershell on Windows]
+    #[arg(long)]
     shell: Option<Shell>,
     /// Print JSON, with null for a variable to remove
     #[arg(long)]
@@ -56,39 +60,37 @@ Examples:
   eval "$(cuda-env)"             for the rest of this shell or script"#;
 
 pub fn main() -> ExitCode {
-    logger::init();
-    exit_with(run(std::env::args_os().skip(1).collect()))
+    let env = &Env::from_process();
+    logger::init(env);
+    exit_with(run(env, std::env::args_os().skip(1).collect()))
 }
 
-fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
+fn run(env: &Env, mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let request = match launch::take_request(&mut arguments) {
         Ok(request) => request,
         Err(error) => return Ok(fail(&error, BAD_USAGE)),
     };
     let args = Args::parse_from(std::iter::once("cuda-env".into()).chain(arguments));
     if let Some(shell) = args.hook {
-        run_hook(shell)?;
+        run_hook(env, shell)?;
         return Ok(ExitCode::SUCCESS);
     }
+    let context = Home::locate(env).and_then(|home| Context::load_known(env, home));
     if !args.command.is_empty() {
-        return run_command(&Context::load_known()?, request, &args.command);
+        return run_command(&context?, request, &args.command);
     }
-    let shell = args.shell.unwrap_or_else(Shell::usual);
-    let outcome = Context::load_known().and_then(|context| environment(&context, request, None));
+    let shell = args.shell.unwrap_or_else(|| Shell::usual(env));
+    let outcome = context.and_then(|context| changes_for(&context, request, None));
     // `eval` sees only the code, and a script would go on with whatever toolkit it finds.
     if outcome.is_err() && !args.json && !args.github && !std::io::stdout().is_terminal() {
-        output::data(match shell {
-            Shell::PowerShell => "throw 'cuda-env failed'",
-            Shell::Cmd => "cmd /c exit 1",
-            _ => "false",
-        })?;
+        output::data(shell.failure)?;
     }
     let (changes, toolkit) = outcome?;
     if args.json {
         let as_text = changes.iter().map(|(name, value)| (name, value.map(OsStr::to_string_lossy)));
         output::json(&as_text.collect::<BTreeMap<_, _>>())?;
     } else if args.github {
-        pass_to_github(&changes, toolkit.as_ref())?;
+        pass_to_github(env, &changes, toolkit.as_ref())?;
     } else {
         output::bytes(&shell.script(changes.iter())?)?;
     }
@@ -101,8 +103,8 @@ pub(super) fn run_command(
     command: &[OsString],
 ) -> Result<ExitCode> {
     let (program, arguments) = command.split_first().context("there is no command to run")?;
-    let (changes, _) = environment(context, request, Some(program))?;
-    Ok(launch::run_command(&context.home, program, arguments, &changes).unwrap_or_else(|error| {
+    let (changes, _) = changes_for(context, request, Some(program))?;
+    Ok(launch::run_command(context, program, arguments, &changes).unwrap_or_else(|error| {
         let kind = hint::find_cause::<std::io::Error>(&error).map(std::io::Error::kind);
         let status = if kind == Some(ErrorKind::NotFound) { NOT_FOUND } else { CANNOT_RUN };
         let next_step = match program.to_string_lossy().split_once('=') {
@@ -119,44 +121,42 @@ pub(super) fn run_command(
     }))
 }
 
-fn run_hook(shell: Shell) -> Result<()> {
+fn run_hook(env: &Env, shell: Shell) -> Result<()> {
     logger::hold_warnings();
-    let step = hook::step(Changes::from_process(), logger::hold_warnings)?;
-    let mut code = shell.script(step.changes.iter())?;
-    match step.news {
-        // PowerShell discards what a program writes to stderr during a prompt.
-        Some(news) if shell == Shell::PowerShell => {
-            code.extend(
-                [b"$Host.UI.WriteErrorLine(", &*shell.quote(news.as_ref())?, b")\n"].concat(),
-            );
-        }
-        Some(news) => output::say(news),
-        None => {}
+    let prompt = hook::prompt(env, logger::hold_warnings)?;
+    let mut code = shell.script(prompt.changes.iter())?;
+    match (prompt.news, shell.hook.and_then(|hook| hook.show)) {
+        (Some(news), Some([before, after])) => code
+            .extend([before.as_bytes(), &shell.quote(news.as_ref())?, after.as_bytes()].concat()),
+        (Some(news), None) => output::say(news),
+        (None, _) => {}
     }
     output::bytes(&code)
 }
 
-fn environment(
+fn changes_for(
     context: &Context,
     request: Option<Request>,
     program: Option<&OsStr>,
 ) -> Result<(Changes, Option<Toolkit>)> {
-    let selection = Selection::here(&context.home, &context.settings, request)?
-        .ok_or_else(select::nothing_selected)?;
-    let toolkit = launch::ready_toolkit(&context.home, &context.settings, &selection)?;
+    let Context { env, home, settings, .. } = context;
+    let selection =
+        Selection::here(env, home, settings, request)?.ok_or_else(select::nothing_selected)?;
+    let toolkit = launch::ready_toolkit(context, &selection)?;
     let changes = match &toolkit {
         Some(toolkit) => {
-            Changes::from_process().enter(&context.home, toolkit, &selection, program)?
+            Entry { context, toolkit, selection: Some(&selection), program }.changes()?
         }
-        None => Changes::from_process().leave(&selection)?,
+        None => environment::leave(Changes::to(env), &selection)?,
     };
     caches::share_downloads(&changes);
     Ok((changes, toolkit))
 }
 
-fn pass_to_github(changes: &Changes, toolkit: Option<&Toolkit>) -> Result<()> {
+fn pass_to_github(env: &Env, changes: &Changes, toolkit: Option<&Toolkit>) -> Result<()> {
     let open = |name: &str| -> Result<fs_err::File> {
-        let path = variables::path(name)
+        let path = env
+            .path(name)
             .with_context(|| format!("{name} is not set"))
             .hint("--github is for a step of GitHub Actions; elsewhere use --shell or --json")?;
         Ok(fs_err::File::options().append(true).create(true).open(path)?)

@@ -2,11 +2,12 @@ use anyhow::{Context as _, Result};
 
 use super::arguments::with_hint;
 use super::output::{self, note, say};
-use super::{Context, advice, outcome};
+use super::{advice, downloader, outcome};
 use crate::catalog::InstallSpec;
+use crate::context::Context;
 use crate::home::Settings;
 use crate::home::settings::Setting;
-use crate::install::shims;
+use crate::install::{self, Order, shims};
 use crate::model::{Hint, Platform, Request};
 use crate::select::{Origin, Selection};
 
@@ -37,22 +38,26 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
 
 fn set(context: &Context, request: &Request) -> Result<()> {
     let home = &context.home;
-    if request.is_a_release() && home.find(request, None)?.is_none() {
-        let installer = context.installer(false)?;
-        let job = installer.job_for_request(request, &Platform::host(), InstallSpec::default())?;
-        let outcome = installer.install(job).inspect(outcome::announce)?;
-        advice::warn_if_machine_cannot_run(&outcome.receipt.release);
+    if request.is_a_release() && home.find_plain(request)?.is_none() {
+        let downloader = downloader(context, false)?;
+        let order = Order::plain(
+            install::newest(&downloader, request, &Platform::host(), None, false)?,
+            InstallSpec::default(),
+        );
+        let outcome =
+            install::install(context, &downloader, order, None).inspect(outcome::announce)?;
+        advice::warn_if_machine_cannot_run(context, &outcome.receipt.release);
     }
     let toolkit = Selection::plain(request.clone(), Origin::Argument).toolkit(home)?;
     Settings::store(home, Setting::Default, Some(&request.to_string()))?;
-    shims::refresh(home)?;
+    shims::refresh(&context.env, home)?;
     match toolkit.map(|toolkit| toolkit.id.release) {
         Some(release) if *request != Request::Release(release.clone()) => {
             say(format_args!("The default is {request}, at present CUDA {release}."));
         }
         _ => say(format_args!("The default is {request}.")),
     }
-    if let Ok(Some(selection)) = Selection::here(home, &Settings::load(home)?, None) {
+    if let Ok(Some(selection)) = context.reloaded()?.selection(None) {
         match selection.origin {
             Origin::Default if selection.request == *request => {}
             Origin::Default => note("CUDAUP_DEFAULT is set, and overrides this"),
@@ -60,14 +65,14 @@ fn set(context: &Context, request: &Request) -> Result<()> {
         }
     }
     if *request != Request::System {
-        advice::say_if_shims_are_off_path(home);
+        advice::say_if_shims_are_off_path(&context.env, home);
     }
     Ok(())
 }
 
 fn unset(context: &Context) -> Result<()> {
     Settings::store(&context.home, Setting::Default, None)?;
-    match Settings::load(&context.home)?.default_toolkit() {
+    match context.reloaded()?.settings.default_toolkit() {
         Some(other) => say(format_args!(
             "You have no default of your own now; {other} applies, from the shared home or \
              CUDAUP_DEFAULT."

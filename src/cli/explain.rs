@@ -2,13 +2,14 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, anyhow};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::output;
 use crate::diagnose::{Finding, Severity, Workspace, explain};
-use crate::home::Home;
+use crate::env::Env;
 use crate::model::Hint;
 use crate::model::text::sanitized;
+use crate::shell::Shell;
 
 /// Name the cause of a failed build, and its cure
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(env: &Env, args: &Args) -> Result<()> {
     const USAGE: &str = "name the log's file, or pipe the build in: `make 2>&1 | cudaup explain`";
     let reading = match &args.file {
         None if std::io::stdin().is_terminal() => {
@@ -31,9 +32,9 @@ pub fn run(args: &Args) -> Result<()> {
         _ => explain::read(std::io::stdin().lock()),
     };
     let reading = reading.context("cannot read the log").hint(USAGE)?;
-    let findings = reading.findings(&Workspace::here(&Home::locate()?)?);
+    let findings = reading.findings(&Workspace::here(env)?);
     if args.json {
-        return output::json(&json!({ "findings": findings }));
+        return output::json(&json!({ "findings": as_json(env, &findings)? }));
     }
     if findings.is_empty() {
         output::data("This log shows no problem with the CUDA toolkit.")?;
@@ -41,15 +42,29 @@ pub fn run(args: &Args) -> Result<()> {
             "If it lacks the errors, add `2>&1` to the build. `cudaup doctor` examines this machine.",
         );
     }
-    findings.iter().try_for_each(print)
+    findings.iter().try_for_each(|finding| print(env, finding))
 }
 
-pub fn print(finding: &Finding) -> Result<()> {
+/// For programs, so the commands are those of this system's scripts, whatever the user's shell is.
+pub fn as_json(env: &Env, findings: &[Finding]) -> Result<Vec<Value>> {
+    let with_fix = |finding: &Finding| {
+        let mut object = serde_json::to_value(finding)?;
+        object["fix"] = finding.fix.iter().map(|step| Shell::usual(env).render(step)).collect();
+        Ok(object)
+    };
+    findings.iter().map(with_fix).collect()
+}
+
+pub fn print(env: &Env, finding: &Finding) -> Result<()> {
     let Finding { cause, severity, summary, evidence, fix, advice } = finding;
     let kind = if *severity == Severity::Problem { "problem" } else { "warning" };
     output::data(format_args!("{kind}: {summary} [{cause}]\n  seen: {evidence}"))?;
-    for (index, command) in fix.iter().enumerate() {
-        let command = sanitized(command);
+    let (shell, is_users) = Shell::for_cures(env);
+    if !is_users && !fix.is_empty() {
+        output::data(format_args!("  in {}:", shell.name()))?;
+    }
+    for (index, step) in fix.iter().enumerate() {
+        let command = sanitized(&shell.render(step));
         output::data(format_args!("  {:5} {command}", if index == 0 { "run:" } else { "" }))?;
     }
     advice.iter().try_for_each(|advice| output::data(format_args!("  note: {advice}")))

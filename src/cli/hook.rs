@@ -1,25 +1,27 @@
 use anyhow::Result;
 
 use super::output;
-use crate::environment::hook;
-use crate::environment::shell::Shell;
+use crate::env::Env;
 use crate::home::programs;
+use crate::shell::Shell;
 
 /// Print shell code that switches toolkits as you change folders
 #[derive(clap::Args)]
-#[command(after_help = SETUP)]
+#[command(after_help = setup())]
 pub struct Args {
-    #[arg(ignore_case = true, hide_possible_values = true, help = "bash, zsh, fish or powershell")]
+    /// One of those below
     shell: Shell,
 }
 
-const SETUP: &str = r#"Add the line for your shell to its start-up file:
-  ~/.bashrc                    eval "$(cudaup hook bash)"
-  ~/.zshrc                     eval "$(cudaup hook zsh)"
-  ~/.config/fish/config.fish   cudaup hook fish | source
-  $PROFILE                     cudaup hook powershell | Out-String | Invoke-Expression"#;
+fn setup() -> String {
+    let lines = Shell::all()
+        .filter_map(|shell| shell.hook)
+        .map(|hook| format!("\n  {:29}{}", hook.setup[0], hook.setup[1]));
+    lines.fold("Add the line for your shell to its start-up file:".into(), |text: String, line| {
+        text + &line
+    })
+}
 
-pub fn run(args: &Args) -> Result<()> {
-    let cuda_env = programs::beside_running(programs::CUDA_ENV)?;
-    output::bytes(&hook::script(args.shell, &cuda_env)?)
+pub fn run(env: &Env, args: &Args) -> Result<()> {
+    output::bytes(&args.shell.hook_script(&programs::beside_running(env, programs::CUDA_ENV)?)?)
 }

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
-use super::Context;
 use super::output::{note, say};
+use crate::context::Context;
 use crate::environment::ide::{Setup, presets, props};
 use crate::model::Hint;
 use crate::select;
@@ -24,9 +24,13 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let selection = context.selection(None)?;
     let toolkit = select::required(&context.home, selection.as_ref())?;
     toolkit.installed_program("nvcc")?;
-    let setup = Setup::of(&toolkit)?;
+    let setup = Setup::of(&toolkit, context.machine.toolsets())?;
     let pinned = selection.as_ref().and_then(|selection| Some(selection.project()?.folder.clone()));
-    let folder = args.folder.clone().or(pinned).map_or_else(select::working_folder, Ok)?;
+    let folder = args
+        .folder
+        .clone()
+        .or(pinned)
+        .map_or_else(|| context.env.working_folder().map(Into::into), Ok)?;
     for path in setup.write(&folder)? {
         say(format_args!("Wrote {}", path.display()));
     }

@@ -4,16 +4,17 @@ use anyhow::{Result, anyhow};
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use super::arguments::{Files, InstallArgs, LocalPath, RequestOrAuto, with_hint};
-use super::context::current_project;
+use super::arguments::{InstallArgs, LocalFiles, LocalPath, RequestOrAuto, with_hint};
 use super::output::{self, counted, note, say};
-use super::{Context, advice, outcome};
-use crate::home::settings::Setting;
-use crate::home::{Receipt, Settings};
-use crate::install::{Installer, Job, Outcome};
+use super::{advice, downloader, outcome};
+use crate::catalog::{Catalog, InstallSpec, Target};
+use crate::context::Context;
+use crate::download::Downloader;
+use crate::install::{self, Order, Outcome};
 use crate::model::{Hint, Platform};
-use crate::project::Project;
+use crate::project::{Lockfile, Project};
 use crate::select::{Origin, Selection};
+use crate::toolkit::Receipt;
 
 /// Install a toolkit, or what this project's pin and lock ask for
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     contents: InstallArgs,
     #[command(flatten)]
-    files: Files,
+    files: LocalFiles,
     /// Write a self-contained toolkit to this folder instead of cudaup's home
     #[arg(long, value_name = "DIR", value_parser = LocalPath)]
     into: Option<PathBuf>,
@@ -56,36 +57,61 @@ Examples:
   cudaup install                          what .cuda-version and cuda.lock ask for";
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let mut installer = context.installer(args.offline)?;
-    installer.is_dry_run = args.dry_run;
-    let platform = args.platform.clone().unwrap_or_else(Platform::host);
-    let (mut job, project) = if let Some(request) = &args.request {
-        let (request, wanted) = (request.resolve(context)?, args.contents.wanted());
-        let job = match args.files.sha256 {
-            Some(_) => installer.job_for_vouched_file(&request, &platform, wanted)?,
-            None => installer.job_for_request(&request, &platform, wanted)?,
+    let (downloader, catalog) = (downloader(context, args.offline)?, Catalog::of(&context.home));
+    let (platform, spec) =
+        (args.platform.clone().unwrap_or_else(Platform::host), args.contents.spec());
+    let (mut order, project) = if let Some(request) = &args.request {
+        let request = request.resolve(context)?;
+        let order = match args.files.sha256 {
+            Some(_) => Order::of_unlisted(&catalog, &request, &platform, spec)?,
+            None => Order::plain(
+                install::newest(&downloader, &request, &platform, spec.source, args.dry_run)?,
+                spec,
+            ),
         };
-        (job, None)
+        (order, None)
     } else {
-        let project = current_project(
-            &context.home,
+        let project = context.project(
             "name a release, as in `cudaup install 12.9`, or pin one with `cudaup pin 12.9`",
         )?;
         if !project.pin.request.is_a_release() {
             return check_unmanaged(context, project, args);
         }
-        (job_for_project(&installer, &project, &platform, args)?, Some(project))
+        let lockfile = lockfile(&downloader, &project, args)?;
+        let spec = InstallSpec::of_project(
+            &project,
+            lockfile.as_ref(),
+            &platform,
+            spec,
+            args.into.is_some(),
+        )?;
+        (
+            Order::of_project(
+                &downloader,
+                &project,
+                lockfile.as_ref(),
+                &platform,
+                spec,
+                args.dry_run,
+            )?,
+            Some(project),
+        )
     };
-    installer.give_files(&mut job, &args.files.from, args.files.sha256.as_ref(), None)?;
+    args.files.add_to(&catalog, &mut order, None)?;
     if args.dry_run {
-        return print_plan(&installer, &installer.plan(&mut job, None)?.receipt, args.json);
+        let target =
+            Target::here(&context.machine, &order.available.release, &platform, &order.spec);
+        let plan = catalog.plan(&order.available, &order.spec, target, None)?;
+        plan.notes.iter().for_each(note);
+        return print_plan(&downloader, &plan.receipt, args.json);
     }
 
-    let Outcome { toolkit, receipt, .. } = if let Some(folder) = &args.into {
-        job.into = Some(std::path::absolute(folder)?);
-        installer.install(job).inspect(outcome::announce)?
-    } else {
-        install_in_home(context, &installer, job, project.as_ref())?
+    let Outcome { toolkit, receipt, .. } = match &args.into {
+        Some(folder) => {
+            install::install(context, &downloader, order, Some(&std::path::absolute(folder)?))
+                .inspect(outcome::announce)?
+        }
+        None => in_home(context, &downloader, order, project.as_ref())?,
     };
     if args.json {
         let (name, path) = (toolkit.name(), toolkit.prefix);
@@ -94,47 +120,46 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn job_for_project(
-    installer: &Installer,
-    project: &Project,
-    platform: &Platform,
-    args: &Args,
-) -> Result<Job> {
-    let lockfile = if args.locked {
-        project.current_lockfile()?
-    } else {
-        installer.renewed_lockfile(project, args.dry_run)?
-    };
-    if args.locked && lockfile.is_none() {
-        let missing = project.lock_file();
-        return Err(anyhow!("--locked needs {}, which does not exist", missing.display())
-            .hint("run `cudaup lock`, and commit the file"));
+/// The project's lock, made to agree with its pin unless `--locked` forbids that.
+fn lockfile(downloader: &Downloader, project: &Project, args: &Args) -> Result<Option<Lockfile>> {
+    let path = project.lock_file();
+    if args.locked {
+        let missing = || {
+            anyhow!("--locked needs {}, which does not exist", path.display())
+                .hint("run `cudaup lock`, and commit the file")
+        };
+        return project.current_lockfile()?.ok_or_else(missing).map(Some);
     }
-    let (further, stands_alone) = (args.contents.wanted(), args.into.is_some());
-    installer.job_for_project(project, lockfile.as_ref(), platform, further, stands_alone)
+    let stale = match project.lockfile()? {
+        Some(lockfile) if !lockfile.agrees_with(&project.pin) => lockfile,
+        current => return Ok(current),
+    };
+    let lockfile = install::lockfile_for(downloader, &project.pin, Some(&stale), None, None)?;
+    if !args.dry_run {
+        lockfile.save(&path)?;
+        note(format_args!("updated {} to agree with the pin", path.display()));
+    }
+    Ok(Some(lockfile))
 }
 
-fn install_in_home(
+fn in_home(
     context: &Context,
-    installer: &Installer,
-    job: Job,
+    downloader: &Downloader,
+    order: Order,
     project: Option<&Project>,
 ) -> Result<Outcome> {
     // Asked beforehand, or two first installs at once would each leave it to the other.
-    let is_first = job.variant.is_none()
-        && context.home.installed()?.iter().all(|toolkit| toolkit.id.variant.is_some());
-    let outcome = installer.install(job).inspect(outcome::announce)?;
+    let is_first = install::is_first(&context.home, &order)?;
+    let outcome = install::install(context, downloader, order, None).inspect(outcome::announce)?;
     if let Some(project) = project {
         project.register(&context.home)?;
     }
     if outcome.before.is_none() {
-        let release = &outcome.receipt.release;
-        if is_first && Settings::load(&context.home)?.default_toolkit().is_none() {
-            Settings::store(&context.home, Setting::Default, Some(&release.to_string()))?;
+        if is_first && install::make_default_unless_set(context, &outcome.toolkit)? {
             say("It is now the default.");
         }
-        advice::warn_if_machine_cannot_run(release);
-        advice::say_how_to_use(&context.home, &outcome.toolkit);
+        advice::warn_if_machine_cannot_run(context, &outcome.receipt.release);
+        advice::say_how_to_use(context, &outcome.toolkit);
     }
     Ok(outcome)
 }
@@ -142,7 +167,7 @@ fn install_in_home(
 /// For a pin of `system` or of a linked toolkit, in which cudaup installs nothing.
 fn check_unmanaged(context: &Context, project: Project, args: &Args) -> Result<()> {
     let selects = format!("{} selects `{}`", project.pin_file().display(), project.pin.request);
-    let further = args.contents.wanted();
+    let further = args.contents.spec();
     let asks_for_more = further.profile.is_some() || !further.components.is_empty();
     if args.into.is_some() || args.locked || args.json || !args.files.from.is_empty() {
         return Err(anyhow!("{selects}, which cudaup does not install")
@@ -158,12 +183,12 @@ fn check_unmanaged(context: &Context, project: Project, args: &Args) -> Result<(
     Ok(())
 }
 
-fn print_plan(installer: &Installer, receipt: &Receipt, as_json: bool) -> Result<()> {
+fn print_plan(downloader: &Downloader, receipt: &Receipt, as_json: bool) -> Result<()> {
     let Receipt { release, platform, addons, picks, .. } = receipt;
     let (mut entries, mut rows) = (Vec::new(), Vec::new());
     for pick in picks {
         let (artifact, checksum) = (&pick.artifact, &pick.artifact.checksum);
-        let location = installer.fetcher().mirrors().locate(artifact).ok();
+        let location = downloader.fetcher.mirrors().locate(artifact).ok();
         entries.push(json!({
             "source": artifact.source,
             "path": artifact.path,

@@ -2,12 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, anyhow};
 
+use super::advice;
 use super::arguments::LocalPath;
 use super::output::say;
-use super::{Context, advice};
-use crate::home::toolkit::release_of_folder;
+use crate::context::Context;
 use crate::install::shims;
 use crate::model::{Hint, Request};
+use crate::toolkit::release_of_folder;
 
 /// Adopt a toolkit that was installed by other means, without changing it
 #[derive(clap::Args)]
@@ -35,9 +36,9 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         })
         .hint("give the folder that holds bin and include; `cudaup list` shows those it finds")?;
     context.home.link(&name, &folder)?;
-    shims::refresh(&context.home)?;
+    shims::refresh(&context.env, &context.home)?;
     say(format_args!("Linked `{name}` to CUDA {release} in {}", folder.display()));
-    if !advice::say_if_shims_are_off_path(&context.home) {
+    if !advice::say_if_shims_are_off_path(&context.env, &context.home) {
         say(format_args!("Next: `cudaup pin {name}` in a project, or `cudaup default {name}`"));
     }
     Ok(())

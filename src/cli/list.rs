@@ -4,14 +4,15 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Context;
 use super::output::{self, say};
 use crate::catalog::Catalog;
-use crate::home::toolkit::release_of_folder;
-use crate::home::{Toolkit, ToolkitId};
+use crate::context::Context;
+use crate::files;
 use crate::host::toolkits;
 use crate::model::Version;
 use crate::model::text::listed;
+use crate::shell::{Shell, Step};
+use crate::toolkit::{Toolkit, ToolkitId, release_of_folder};
 
 /// List installed toolkits, or those that can be installed
 #[derive(clap::Args)]
@@ -59,11 +60,12 @@ fn installed(context: &Context, as_json: bool) -> Result<()> {
             "No toolkit is installed. Run `cudaup install 12.9`, or see `cudaup list --available`.",
         );
     }
-    for (release, folder) in toolkits::found() {
-        let is_it = |entry: &Entry| same_file::is_same_file(&entry.path, &folder).unwrap_or(false);
+    for (release, folder) in toolkits::found(&context.env) {
+        let is_it = |entry: &Entry| files::is_same(&entry.path, &folder);
         if !entries.iter().any(is_it) {
+            let words = ["cudaup", "link", &format!("local-{release}"), &folder.to_string_lossy()];
             let command =
-                format!("cudaup link local-{release} {}", crate::diagnose::shell::quoted(&folder));
+                Shell::for_cures(&context.env).0.render(&Step::Run(words.map(Into::into).into()));
             say(format_args!("Also on this machine: CUDA {release}; adopt it with `{command}`"));
         }
     }
@@ -75,7 +77,7 @@ fn entries(context: &Context) -> Result<Vec<Entry>> {
     // A broken pin is `show`'s to report; the list is of use all the same.
     let selection = context.selection(None).ok().flatten();
     let selected = selection.and_then(|selection| selection.toolkit_as_it_is(home).ok()?);
-    let default = context.settings.default_toolkit().and_then(|it| home.find(&it, None).ok()?);
+    let default = context.settings.default_toolkit().and_then(|it| home.find_plain(&it).ok()?);
     let entry = |name: String, path, release, kind| {
         let is = |toolkit: &Option<Toolkit>| toolkit.as_ref().is_some_and(|it| it.name() == name);
         Entry { selected: is(&selected), default: is(&default), name, path, release, kind }
@@ -83,7 +85,11 @@ fn entries(context: &Context) -> Result<Vec<Entry>> {
 
     let mut entries = Vec::new();
     for toolkit in home.installed()? {
-        let kind = if home.owns(&toolkit) { Kind::Installed } else { Kind::Shared };
+        let kind = if toolkit.kind == crate::toolkit::Kind::Managed {
+            Kind::Installed
+        } else {
+            Kind::Shared
+        };
         entries.push(entry(toolkit.name(), toolkit.prefix, Some(toolkit.id.release), kind));
     }
     for (name, folder) in home.linked()? {

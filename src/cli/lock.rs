@@ -1,8 +1,7 @@
 use anyhow::{Result, anyhow};
 
-use super::Context;
-use super::context::current_project;
 use super::output::say;
+use crate::context::Context;
 use crate::model::compatibility::addon_runs_on;
 use crate::model::text::listed;
 use crate::model::{Hint, Platform, Source};
@@ -21,7 +20,7 @@ pub struct Args {
 const PIN_FIRST: &str = "pin a release first, as in `cudaup pin 12.9`";
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let project = current_project(&context.home, PIN_FIRST)?;
+    let project = context.project(PIN_FIRST)?;
     if !project.pin.request.is_a_release() {
         let (pin, request) = (project.pin_file(), &project.pin.request);
         return Err(anyhow!("{} selects `{request}`, which has no files to lock", pin.display())
@@ -42,11 +41,10 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         ));
         return Ok(());
     }
-    let in_use = context
-        .home
-        .find(&project.pin.request, project.pin.variant().as_deref())?
-        .filter(|_| !args.upgrade);
-    let lockfile = context.installer(false)?.lockfile(
+    let in_use =
+        context.home.find(&project.pin.request, &project.pin.variant())?.filter(|_| !args.upgrade);
+    let lockfile = crate::install::lockfile_for(
+        &super::downloader(context, false)?,
         &project.pin,
         earlier.as_ref(),
         in_use.map(|toolkit| toolkit.id.release),

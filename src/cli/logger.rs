@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
 use super::output::{note, say};
-use crate::home::variables;
+use crate::env::{Env, variables};
 
 static LOGGER: Logger = Logger(Mutex::new(Warnings { seen: Vec::new(), are_held: false }));
 
@@ -17,9 +17,8 @@ struct Warnings {
     are_held: bool,
 }
 
-pub fn init() {
-    let asked =
-        variables::text(variables::LOG).map(|text| text.parse().unwrap_or(LevelFilter::Debug));
+pub fn init(env: &Env) {
+    let asked = env.text(variables::LOG).map(|text| text.parse().unwrap_or(LevelFilter::Debug));
     log::set_max_level(asked.unwrap_or(LevelFilter::Info));
     log::set_logger(&LOGGER).expect("a program sets its logger once");
 }

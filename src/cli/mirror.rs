@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
-use super::Context;
 use super::arguments::{InstallArgs, LocalPath, with_hint};
-use super::context::current_project;
-use super::output::{counted, say};
+use super::output::{counted, note, say};
+use crate::catalog::{Catalog, InstallSpec, Target};
+use crate::context::Context;
+use crate::install::{self, Order};
 use crate::model::{Hint, Platform, Request};
 
 /// Download toolkits into a folder, from which machines without internet access can install
@@ -40,39 +41,60 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         return Err(anyhow!("the mirror's folder comes first")
             .hint(format!("run `cudaup mirror DIR {release}`")));
     }
-    let installer = context.installer(false)?;
-    let host = [Platform::host()];
-    let mut jobs = Vec::new();
+    let (downloader, host) = (super::downloader(context, false)?, [Platform::host()]);
+    let mut orders = Vec::new();
     for platform in if args.platforms.is_empty() { &host[..] } else { &args.platforms } {
         if args.requests.is_empty() {
-            let project =
-                current_project(&context.home, "name a release, as in `cudaup mirror DIR 12.9`")?;
-            let (lockfile, further) = (project.current_lockfile()?, args.contents.wanted());
-            jobs.push(installer.job_for_project(
+            let project = context.project("name a release, as in `cudaup mirror DIR 12.9`")?;
+            let lockfile = project.current_lockfile()?;
+            let spec = InstallSpec::of_project(
                 &project,
                 lockfile.as_ref(),
                 platform,
-                further,
+                args.contents.spec(),
+                false,
+            )?;
+            orders.push(Order::of_project(
+                &downloader,
+                &project,
+                lockfile.as_ref(),
+                platform,
+                spec,
                 false,
             )?);
         }
         for request in &args.requests {
-            let mut wanted = args.contents.wanted();
-            wanted.components.retain(|spec| spec.applies_to(platform));
-            jobs.push(installer.job_for_request(request, platform, wanted)?);
+            let mut spec = args.contents.spec();
+            spec.components.retain(|spec| spec.applies_to(platform));
+            orders.push(Order::plain(
+                install::newest(&downloader, request, platform, spec.source, false)?,
+                spec,
+            ));
         }
     }
     let mut artifacts = Vec::new();
-    for mut job in jobs {
-        job.is_for_elsewhere = true;
-        artifacts.extend(
-            installer.plan(&mut job, None)?.receipt.picks.into_iter().map(|pick| pick.artifact),
-        );
+    for Order { available, spec, .. } in orders {
+        // The other machine may well have this one's compiler, but this one's GPU says nothing.
+        let lacks_gcc = Target::here(
+            &context.machine,
+            &available.release,
+            &available.platform,
+            &InstallSpec::default(),
+        )
+        .lacks_gcc;
+        let plan = Catalog::of(&context.home).plan(
+            &available,
+            &spec,
+            Target { lacks_gcc, oldest_gpu: None },
+            None,
+        )?;
+        plan.notes.iter().for_each(note);
+        artifacts.extend(plan.receipt.picks.into_iter().map(|pick| pick.artifact));
     }
     fs_err::create_dir_all(&args.folder)
         .map_err(anyhow::Error::from)
         .hint("give a folder that you can write to")?;
-    let added = installer.fill_mirror(&args.folder, &artifacts)?;
+    let added = crate::mirror::fill(&downloader, &args.folder, &artifacts)?;
     say(format_args!(
         "Added {} to {}. Next: set CUDAUP_MIRROR to it, or to a server that serves it",
         counted(added, "file"),

@@ -3,8 +3,7 @@
 // What the commands share.
 mod advice;
 mod arguments;
-mod context;
-pub mod logger;
+mod logger;
 mod outcome;
 mod output;
 mod progress;
@@ -37,17 +36,20 @@ mod update;
 mod verify;
 mod which;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use self::context::Context;
-pub use self::output::{exit_with, note};
-use crate::home::{Home, variables};
+use self::output::exit_with;
+use crate::context::Context;
+use crate::download::Downloader;
+use crate::env::{Env, variables};
+use crate::home::Home;
 use crate::host::compiler::LEADS_TO_NVCC;
 use crate::model::Hint;
-use crate::resources;
+use crate::{launch, resources};
 
 /// Install CUDA toolkits without root, and give each project its own.
 #[derive(Parser)]
@@ -94,56 +96,81 @@ enum Command {
 
 pub fn main() -> ExitCode {
     completions::answer_if_asked();
-    logger::init();
+    let env = &Env::from_process();
+    logger::init(env);
     let cli = Cli::try_parse().unwrap_or_else(|error| usage::with_tip(error).exit());
-    dispatch(cli.command).unwrap_or_else(fail)
+    dispatch(env, cli.command).unwrap_or_else(|error| fail(env, error))
 }
 
-/// Ends a launcher that was started by a compiler which cudaup is asking for its version.
-pub fn answer_probe() -> Option<ExitCode> {
-    variables::get(variables::PROBING)?;
-    Some(exit_with(output::data(LEADS_TO_NVCC).map(|()| ExitCode::FAILURE)))
+pub fn shim_main() -> ExitCode {
+    let env = &Env::from_process();
+    // A compiler that cudaup is asking for its version has started this program.
+    if env.has(variables::PROBING) {
+        return exit_with(output::data(LEADS_TO_NVCC).map(|()| ExitCode::FAILURE));
+    }
+    logger::init(env);
+    let mut arguments = std::env::args_os();
+    let mut called_as = PathBuf::from(arguments.next().unwrap_or_default());
+    // Windows finds the shim under any spelling, and passes on the one that was typed.
+    if cfg!(windows) {
+        called_as.as_mut_os_str().make_ascii_lowercase();
+    }
+    exit_with(launch::shim::run(env, &called_as, arguments.collect()))
+}
+
+/// For a command that downloads.
+fn downloader(context: &Context, offline: bool) -> Result<Downloader<'_>> {
+    Downloader::new(context, offline, progress::report)
+}
+
+/// After an upgrade by cargo or pip, renews the launchers along with the shims.
+fn refreshed(context: Context) -> Context {
+    if crate::install::shims::are_of_another_build(&context.env, &context.home) {
+        // The command itself may need no write access, so a failure here must not stop it.
+        let _ = crate::install::refresh_programs(&context);
+    }
+    context
 }
 
 /// Prints the error, and gives the exit status.
-fn fail(mut error: anyhow::Error) -> ExitCode {
+fn fail(env: &Env, mut error: anyhow::Error) -> ExitCode {
     // Whatever next step it had is beside the point.
     if let Some(next_step) = resources::shortage(&error) {
         error = anyhow::anyhow!("{error:#}").hint(next_step);
-    } else if let Some(next_step) = Home::locate().ok().and_then(|home| home.denial(&error)) {
+    } else if let Some(next_step) = Home::locate(env).ok().and_then(|home| home.denial(&error)) {
         error = anyhow::anyhow!("{error:#}").hint(next_step);
     }
     exit_with(Err(error))
 }
 
-fn dispatch(command: Command) -> Result<ExitCode> {
+fn dispatch(env: &Env, command: Command) -> Result<ExitCode> {
     // Loaded by each command that needs it: `self` has to work on a home that cannot be read.
-    let context = Context::load;
+    let context = || Context::load(env);
     match command {
-        Command::Doctor(args) => return doctor::run(&args),
-        Command::Explain(args) => explain::run(&args),
-        Command::Hook(args) => hook::run(&args),
+        Command::Doctor(args) => return doctor::run(env, &args),
+        Command::Explain(args) => explain::run(env, &args),
+        Command::Hook(args) => hook::run(env, &args),
         Command::Ide(args) => ide::run(&context()?, &args),
         Command::Install(args) if args.dry_run => install::run(&context()?, &args),
-        Command::Install(args) => install::run(&context()?.refreshed(), &args),
+        Command::Install(args) => install::run(&refreshed(context()?), &args),
         Command::Uninstall(args) => uninstall::run(&context()?, &args),
         Command::List(args) => list::run(&context()?, &args),
-        Command::Default(args) => default::run(&context()?.refreshed(), &args),
+        Command::Default(args) => default::run(&refreshed(context()?), &args),
         Command::Pin(args) => pin::run(&context()?, &args),
         Command::Show(args) => show::run(&context()?, &args),
         Command::Which(args) => which::run(&context()?, &args),
         Command::Prefix(args) => prefix::run(&context()?, &args),
         Command::Run(args) => return run::run(&context()?, &args),
         Command::Component(args) => component::run(&context()?, &args),
-        Command::Link(args) => link::run(&context()?.refreshed(), &args),
+        Command::Link(args) => link::run(&refreshed(context()?), &args),
         Command::Update(args) => update::run(&context()?, &args),
         Command::Lock(args) => lock::run(&context()?, &args),
         Command::Mirror(args) => mirror::run(&context()?, &args),
         Command::Verify(args) => return verify::run(&context()?, &args),
         Command::Prune(args) => prune::run(&context()?, &args),
-        Command::Config(args) => config::run(&Context::load_known()?, &args),
+        Command::Config(args) => config::run(&Context::load_known(env, Home::locate(env)?)?, &args),
         Command::Completions(args) => completions::run(&args),
-        Command::SelfUpdate(args) => self_update::run(&args),
+        Command::SelfUpdate(args) => self_update::run(env, &args),
     }
     .map(|()| ExitCode::SUCCESS)
 }

@@ -1,13 +1,13 @@
 use anyhow::{Result, anyhow};
 
-use super::Context;
 use super::arguments::{RequestOrAuto, with_hint};
 use super::output::{note, say};
 use crate::catalog::{self, Catalog};
+use crate::context::Context;
 use crate::files;
 use crate::model::{Hint, Platform, Request};
 use crate::project::{PIN_FILE, Pin, Project};
-use crate::select::{self, Origin, Selection};
+use crate::select::{Origin, Selection};
 
 /// Choose the toolkit for this folder and those below it, in .cuda-version
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let request = checked(context, args.request.resolve(context)?, args.exact)?;
-    let folder = select::working_folder()?;
+    let folder = context.env.working_folder()?;
     let path = folder.join(PIN_FILE);
     files::refuse_link(&path)?;
     let old = files::read_bytes(&path)
@@ -32,7 +32,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let text = Pin::rewrite(&old.unwrap_or_default(), &request);
     if Pin::parse(&files::decoded(&text)).and_then(|pin| pin.refuse_unknown()).is_err() {
         // The lines of the file on disk are the ones that the user can look at.
-        Project::open(&context.home, &folder)?.refuse_unknown()?;
+        Project::open(&context.home, folder)?.refuse_unknown()?;
         return Err(anyhow!("{} names no release to replace", path.display())
             .hint("move it away, and run the command again"));
     }
@@ -41,7 +41,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     say(format_args!("Pinned {request} in {}", path.display()));
 
     // Only `prune` reads the register, so a home that cannot be written is no reason to fail.
-    let _ = Project::open(&context.home, &folder)?.register(&context.home);
+    let _ = Project::open(&context.home, folder)?.register(&context.home);
     let ready = |selection: &Selection| selection.toolkit(&context.home).is_ok();
     match context.selection(None).ok().flatten() {
         Some(Selection { request, origin: origin @ Origin::Variable, .. }) => {
@@ -59,16 +59,23 @@ fn checked(context: &Context, request: Request, exact: bool) -> Result<Request> 
         Selection::plain(request.clone(), Origin::Argument).toolkit(&context.home)?;
         return Ok(request);
     }
-    let release = match context.home.find(&request, None)? {
+    let release = match context.home.find_plain(&request)? {
         Some(toolkit) => toolkit.id.release,
         None if exact => {
-            context.installer(false)?.available(&request, &Platform::host(), None)?.release
+            crate::install::newest(
+                &super::downloader(context, false)?,
+                &request,
+                &Platform::host(),
+                None,
+                false,
+            )?
+            .release
         }
         None => {
             let catalog = Catalog::of(&context.home);
             let index = catalog::indexes::if_unknown(
                 &catalog,
-                context.installer(false)?.fetcher(),
+                &super::downloader(context, false)?.fetcher,
                 &request,
             )?;
             index.map_or(Ok(()), |index| index.keep(&context.home))?;

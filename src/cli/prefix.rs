@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::arguments::with_hint;
+use super::output;
 use super::toolkit_name::ToolkitName;
-use super::{Context, output};
+use crate::context::Context;
 use crate::select;
 
 /// Print a toolkit's folder

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 
-use super::output::{counted, note, say};
+use super::output::{counted, say};
+use crate::download::Event;
 use crate::fetch::Progress;
-use crate::install::Event;
 use crate::resources;
 
 const TEMPLATE: &str =
@@ -46,10 +46,6 @@ pub fn report(event: Event) {
                 let _ = thread.join();
             }
         }
-        Event::Waiting(what) => {
-            say(format_args!("Waiting for another cudaup that is working on {what}"));
-        }
-        Event::Notice(text) => note(text),
     }
 }
 

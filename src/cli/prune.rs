@@ -2,9 +2,9 @@ use anyhow::Result;
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use super::Context;
-use super::context::local_installer;
 use super::output::{self, say};
+use crate::context::Context;
+use crate::install::prune;
 use crate::model::text::listed;
 use crate::prefix::Prefix;
 
@@ -20,10 +20,10 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let pruning = local_installer(&context.home)?.prune(&context.settings, args.dry_run)?;
-    let bytes: u64 = pruning.unused.iter().map(|unused| unused.bytes).sum();
+    let unused = prune::unused(&context.home, args.dry_run)?;
+    let bytes: u64 = unused.iter().map(|(_, bytes)| bytes).sum();
     let (mut entries, mut rows) = (Vec::new(), Vec::new());
-    for (toolkit, wanted_by) in &pruning.toolkits {
+    for (toolkit, wanted_by) in &prune::wanted_by(&context.home, &context.settings)? {
         let size = toolkit
             .receipt()
             .ok()
@@ -39,11 +39,11 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         rows.push([toolkit.name(), DecimalBytes(size).to_string(), wanted]);
     }
     if args.json {
-        let unused: Vec<_> = pruning.unused.iter().map(|unused| &unused.path).collect();
+        let unused: Vec<_> = unused.iter().map(|(path, _)| path).collect();
         return output::json(&json!({ "bytes": bytes, "unused": unused, "toolkits": entries }));
     }
     output::table(&rows)?;
-    match (pruning.unused.is_empty(), args.dry_run) {
+    match (unused.is_empty(), args.dry_run) {
         (true, _) => say("There is no unused download to free."),
         (false, true) => say(format_args!("Would free {}", DecimalBytes(bytes))),
         (false, false) => say(format_args!("Freed {}", DecimalBytes(bytes))),

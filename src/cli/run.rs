@@ -4,7 +4,8 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 
 use super::arguments::with_hint;
-use super::{Context, cuda_env};
+use super::cuda_env;
+use crate::context::Context;
 use crate::model::{Hint, Request};
 
 /// Run a command in a toolkit's environment, like `cuda-env +REQUEST COMMAND`
@@ -20,7 +21,7 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<ExitCode> {
     if let Request::Linked(name) = &args.request
-        && context.home.find(&args.request, None)?.is_none()
+        && context.home.find_plain(&args.request)?.is_none()
     {
         return Err(anyhow!("no toolkit is called `{name}`").hint(format!(
             "name the toolkit first, as in `cudaup run 12.9 {name}`, or use the selected one with \

@@ -2,14 +2,16 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Result, anyhow};
 
-use super::context::local_installer;
 use super::output::{counted, note, say};
-use super::{advice, progress};
-use crate::home::Home;
+use super::{Context, advice};
+use crate::env::Env;
+use crate::files;
+use crate::home::{Home, Settings};
 use crate::model::Hint;
 use crate::model::text::listed;
 use crate::self_update::release::this_version;
 use crate::self_update::{self, InstalledBy, Update};
+use crate::toolkit::Kind;
 
 /// Update or remove cudaup itself
 #[derive(clap::Args)]
@@ -49,44 +51,44 @@ struct Consent {
     as_update: bool,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(env: &Env, args: &Args) -> Result<()> {
     match &args.action {
-        Action::Update => update(),
+        Action::Update => update(env),
         Action::Refresh => {
-            refresh(&Home::locate()?)?;
+            refresh(env, Home::locate(env)?)?;
             say(format_args!("The shims and launchers are those of cudaup {}", this_version()));
             Ok(())
         }
-        Action::Uninstall { yes } => uninstall(*yes),
-        Action::Install(consent) => install(consent),
+        Action::Uninstall { yes } => uninstall(env, *yes),
+        Action::Install(consent) => install(env, consent),
     }
 }
 
-fn install(consent: &Consent) -> Result<()> {
-    let home = Home::locate()?;
-    self_update::install(&home)?;
+fn install(env: &Env, consent: &Consent) -> Result<()> {
+    let home = Home::locate(env)?;
+    self_update::install(env, &home)?;
     say(format_args!("Installed cudaup {} in {}", this_version(), home.bin().display()));
-    if !consent.as_update && (consent.no_modify_path || !put_on_path(&home, consent.yes)?) {
-        advice::say_if_shims_are_off_path(&home);
+    if !consent.as_update && (consent.no_modify_path || !put_on_path(env, &home, consent.yes)?) {
+        advice::say_if_shims_are_off_path(env, &home);
     }
-    refresh(&home)
+    refresh(env, home)
 }
 
 /// Returns whether the user agreed.
 #[cfg(windows)]
-fn put_on_path(home: &Home, yes: bool) -> Result<bool> {
+fn put_on_path(_: &Env, home: &Home, yes: bool) -> Result<bool> {
     if !yes && !agrees("Add that folder to your PATH?")? {
         return Ok(false);
     }
-    crate::home::user_path::add(&home.bin())?;
+    crate::self_update::user_path::add(&home.bin())?;
     say("Next: open a new terminal, which will have it on PATH");
     Ok(true)
 }
 
 /// Returns whether the user agreed.
 #[cfg(not(windows))]
-fn put_on_path(home: &Home, yes: bool) -> Result<bool> {
-    let profiles = self_update::StartupFile::all(&home.bin())?;
+fn put_on_path(env: &Env, home: &Home, yes: bool) -> Result<bool> {
+    let profiles = self_update::StartupFile::all(env, &home.bin())?;
     let names = listed(profiles.iter().map(|profile| profile.path.display()));
     if !yes && !agrees(&format!("Put it on PATH, by one line in {names}?"))? {
         return Ok(false);
@@ -104,19 +106,18 @@ fn put_on_path(home: &Home, yes: bool) -> Result<bool> {
     Ok(true)
 }
 
-fn refresh(home: &Home) -> Result<()> {
-    let kept = local_installer(home)?.refresh_programs()?;
-    if !kept.is_empty() {
-        return Err(anyhow!("could not renew the launcher of {}", counted(kept.len(), "toolkit"))
-            .hint(
-                "run `cudaup verify --repair` or install them anew, then `cudaup self refresh`",
-            ));
+fn refresh(env: &Env, home: Home) -> Result<()> {
+    let kept = crate::install::refresh_programs(&Context::new(env, Settings::default(), home))?;
+    if kept > 0 {
+        return Err(anyhow!("could not renew the launcher of {}", counted(kept, "toolkit")).hint(
+            "run `cudaup verify --repair` or install them anew, then `cudaup self refresh`",
+        ));
     }
     Ok(())
 }
 
-fn update() -> Result<()> {
-    let root = match InstalledBy::of_this_program()? {
+fn update(env: &Env) -> Result<()> {
+    let root = match InstalledBy::of_this_program(env)? {
         InstalledBy::Script(root) => root,
         InstalledBy::Manager(manager) => {
             return Err(anyhow!("{} installed this cudaup, so it has to update it", manager.name)
@@ -130,29 +131,29 @@ fn update() -> Result<()> {
             .hint("update it the way it was installed, then run `cudaup self refresh`"));
         }
     };
-    let (update, this) = (Update::look_up(&root)?, this_version());
+    let (update, this) = (Update::look_up(env, &root)?, this_version());
     if *update.version() > this {
         say(format_args!("Updating cudaup {this} to {}", update.version()));
         return update.apply();
     }
     say(format_args!("cudaup {this} is up to date"));
     // Finishes an update that was cut short.
-    refresh(&Home::at(&root)?)
+    refresh(env, Home::at(&root)?)
 }
 
-fn uninstall(yes: bool) -> Result<()> {
-    let (home, origin) = (Home::locate()?, InstalledBy::of_this_program()?);
+fn uninstall(env: &Env, yes: bool) -> Result<()> {
+    let (home, origin) = (Home::locate(env)?, InstalledBy::of_this_program(env)?);
     let root = home.root().display();
     // Asked while the folder is still there.
-    let is_home = |folder| same_file::is_same_file(folder, home.root()).unwrap_or(false);
-    let is_own = matches!(&origin, InstalledBy::Script(root) if is_home(root));
+
+    let is_own = matches!(&origin, InstalledBy::Script(root) if files::is_same(root, home.root()));
     if home.exists() {
-        let own = home.installed()?.iter().filter(|toolkit| home.owns(toolkit)).count();
+        let own = home.installed()?.iter().filter(|toolkit| toolkit.kind == Kind::Managed).count();
         let question = format!("Remove cudaup's home {root}, with {}?", counted(own, "toolkit"));
         if !yes && !agrees(&question)? {
             return Err(anyhow!("nothing was removed").hint("pass -y to remove without a question"));
         }
-        let remains = self_update::uninstall(&home, &progress::report)?;
+        let remains = self_update::uninstall(env, &home)?;
         for (path, line) in &remains.lines {
             note(format_args!("cannot change {}; remove this line:\n  {line}", path.display()));
         }

@@ -1,9 +1,10 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, advice, outcome, output};
-use crate::home::{Receipt, Toolkit};
+use super::{advice, outcome, output};
+use crate::context::Context;
 use crate::model::text::listed;
+use crate::toolkit::{Receipt, Toolkit};
 
 /// Show which toolkit applies here, and why
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     row("home", context.home.root().display().to_string());
     output::table(&rows)?;
     if toolkit.is_some() {
-        advice::say_if_shims_are_off_path(&context.home);
+        advice::say_if_shims_are_off_path(&context.env, &context.home);
     }
     found.map(drop)
 }

@@ -5,11 +5,12 @@ use std::str::FromStr;
 
 use anyhow::{Result, anyhow};
 
-use super::Context;
-use crate::home::{Home, Toolkit, ToolkitId};
+use crate::context::Context;
+use crate::home::Home;
 use crate::model::text::listed;
 use crate::model::{Hint, Request};
 use crate::select;
+use crate::toolkit::{Toolkit, ToolkitId, Variant};
 
 #[derive(Clone)]
 pub enum ToolkitName {
@@ -23,8 +24,11 @@ impl FromStr for ToolkitName {
 
     fn from_str(text: &str) -> Result<Self> {
         let variant = || {
-            let (release, variant) = text.split_once('-')?;
-            Some(ToolkitId { release: release.parse().ok()?, variant: Some(variant.into()) })
+            let (release, suffix) = text.split_at(text.find('-')?);
+            Some(ToolkitId {
+                release: release.parse().ok()?,
+                variant: Variant::from_suffix(suffix)?,
+            })
         };
         text.parse().map(Self::Request).or_else(|error| variant().map(Self::Variant).ok_or(error))
     }
@@ -55,7 +59,7 @@ impl ToolkitName {
         let installed = home.installed()?;
         let is_match = |toolkit: &&Toolkit| match self {
             Self::Request(request) => {
-                toolkit.id.variant.is_none() && request.matches(toolkit.release())
+                toolkit.id.variant == Variant::Plain && request.matches(toolkit.release())
             }
             Self::Variant(id) => toolkit.id == *id,
         };

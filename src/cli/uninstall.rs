@@ -1,13 +1,14 @@
 use anyhow::{Result, anyhow};
 
-use super::Context;
 use super::arguments::with_hint;
-use super::context::local_installer;
 use super::output::{note, say};
 use super::toolkit_name::ToolkitName;
+use crate::context::Context;
+use crate::home::Settings;
 use crate::home::settings::Setting;
-use crate::home::{Settings, Toolkit};
+use crate::install;
 use crate::model::{Family, Hint, Request};
+use crate::toolkit::Toolkit;
 
 /// Remove toolkits, or forget linked ones
 #[derive(clap::Args)]
@@ -21,8 +22,8 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let (home, installer) = (&context.home, local_installer(&context.home)?);
-    let is_gone = |request: &Request| matches!(home.find(request, None), Ok(None));
+    let home = &context.home;
+    let is_gone = |request: &Request| matches!(home.find_plain(request), Ok(None));
     let default = context.settings.default_toolkit().filter(|default| !is_gone(default));
 
     let mut names: Vec<&ToolkitName> = args.toolkits.iter().collect();
@@ -31,16 +32,16 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     names.retain(|name| links.iter().all(|(link, _)| name.to_string() != *link));
     // Nothing is removed unless every name is right. An earlier run may have been cut short.
     let toolkits: Result<Vec<_>> = names.iter().map(|name| installed(context, name)).collect();
-    let mut toolkits = toolkits.inspect_err(|_| installer.tidy())?;
+    let mut toolkits = toolkits.inspect_err(|_| install::tidy(home))?;
     toolkits.sort_by(|a, b| a.id.cmp(&b.id));
     toolkits.dedup();
 
     for toolkit in toolkits {
-        installer.uninstall(&toolkit, args.keep_cache)?;
+        install::uninstall(context, &toolkit, args.keep_cache)?;
         say(format_args!("Uninstalled CUDA {}", toolkit.name()));
     }
     for (name, folder) in links {
-        installer.unlink(&name)?;
+        home.unlink(&name)?;
         say(format_args!("Forgot `{name}`; {} is untouched", folder.display()));
     }
     if let Some(default) = default.filter(is_gone) {

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Context;
 use super::output::{self, note, say};
 use crate::catalog::indexes;
+use crate::context::Context;
 
 /// Learn newer releases from NVIDIA; installed toolkits stay as they are
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    let update = indexes::update(&context.home, context.installer(false)?.fetcher())?;
+    let update = indexes::update(&context.home, &super::downloader(context, false)?.fetcher)?;
     for error in &update.skipped {
         note(format_args!("skipped: {error:#}"));
     }

@@ -3,14 +3,16 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
-use super::Context;
 use super::arguments::with_hint;
 use super::output::{self, counted, say};
 use super::toolkit_name::ToolkitName;
-use crate::home::Toolkit;
-use crate::install::{Installer, verify};
+use crate::context::Context;
+use crate::download::Downloader;
+use crate::install;
 use crate::model::Hint;
-use crate::prefix::Damage;
+use crate::prefix::{Damage, Prefix};
+use crate::store::CheckDepth;
+use crate::toolkit::Toolkit;
 
 /// Check every installed file for damage, and optionally repair it
 #[derive(clap::Args)]
@@ -34,16 +36,16 @@ pub fn run(context: &Context, args: &Args) -> Result<ExitCode> {
         Some(name) => vec![name.find(context)?],
         None => context.home.installed()?,
     };
-    let installer = context.installer(args.offline)?;
+    let downloader = super::downloader(context, args.offline)?;
     let (mut entries, mut status) = (Vec::new(), ExitCode::SUCCESS);
     for toolkit in &toolkits {
         // One toolkit's trouble must not hide another's, nor stand in the way of its repair.
-        if let Err(error) = check(&installer, toolkit, args, &mut entries) {
-            status = super::fail(error);
+        if let Err(error) = check(context, &downloader, toolkit, args, &mut entries) {
+            status = super::fail(&context.env, error);
         }
     }
     if args.repair {
-        installer.tidy();
+        install::tidy(&context.home);
     }
     if args.json {
         output::json(&entries)?;
@@ -54,12 +56,14 @@ pub fn run(context: &Context, args: &Args) -> Result<ExitCode> {
 }
 
 fn check(
-    installer: &Installer,
+    context: &Context,
+    downloader: &Downloader,
     toolkit: &Toolkit,
     args: &Args,
     entries: &mut Vec<Value>,
 ) -> Result<()> {
-    let (damage, name) = (verify::damage(toolkit)?, toolkit.name());
+    toolkit.managed_receipt()?;
+    let (damage, name) = (Prefix::at(&toolkit.prefix).damage(CheckDepth::Full)?, toolkit.name());
     for (path, kind) in &damage {
         let path = path.below(&toolkit.prefix);
         if args.json {
@@ -72,7 +76,7 @@ fn check(
     if damage.is_empty() {
         say(format_args!("CUDA {name} is intact"));
     } else if args.repair {
-        installer.repair(toolkit, &damage)?;
+        install::repair(context, downloader, toolkit, &damage)?;
         say(format_args!("Repaired {} in CUDA {name}", counted(damage.len(), "file")));
     } else {
         return Err(anyhow!("found {} in CUDA {name}", counted(damage.len(), "damaged file"))

@@ -1,8 +1,9 @@
 use anyhow::{Context as _, Result};
 
 use super::arguments::with_hint;
+use super::output;
 use super::toolkit_name::ToolkitName;
-use super::{Context, output};
+use crate::context::Context;
 use crate::launch::next;
 use crate::model::Hint;
 
@@ -29,7 +30,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     };
     let path = match toolkit {
         Some(toolkit) => toolkit.installed_program(tool)?,
-        None => next::on_path(tool)
+        None => next::on_path(&context.env, tool)
             .with_context(|| format!("no toolkit of cudaup's is selected, and PATH has no {tool}"))
             .hint("run `cudaup default 12.9`, or `cudaup pin 12.9` in a project")?,
     };

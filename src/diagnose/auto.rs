@@ -38,7 +38,6 @@ pub fn choose(workspace: &Workspace) -> Result<(Version, String)> {
 }
 
 /// Why this machine cannot run all that `release` builds, if that is so.
-pub fn warning(release: &Version) -> Option<String> {
-    let driver = Driver::detect();
-    Some(incompatibility(&driver, release)?.in_words(&driver, release))
+pub fn warning(driver: &Driver, release: &Version) -> Option<String> {
+    Some(incompatibility(driver, release)?.in_words(driver, release))
 }

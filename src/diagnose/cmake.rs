@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shell;
 use crate::files;
-use crate::home::toolkit::release_of_folder;
 use crate::host::cmake::{BuildFolder, CACHE_FILE, toolset_field};
 use crate::model::Version;
+use crate::shell::Step;
+use crate::toolkit::release_of_folder;
 
 /// Entries that hold a path in the toolkit, and how far below its top that lies.
 const PATHS: [(&str, usize); 3] =
@@ -22,8 +22,8 @@ pub(super) struct StaleCache {
 
 impl StaleCache {
     /// Without its cache `CMake` detects the compilers anew. The options in it stay there to be read.
-    pub fn set_aside(&self) -> String {
-        shell::rename(&self.file, &self.file.with_added_extension("old"))
+    pub fn set_aside(&self) -> Step {
+        Step::Rename(self.file.clone(), self.file.with_added_extension("old"))
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::VersionRange;
 use crate::model::hint::next_step;
 use crate::model::text::sanitized;
+use crate::shell::Step;
 
 /// `docs/diagnosis.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,8 +65,9 @@ pub struct Finding {
     pub severity: Severity,
     pub summary: String,
     pub evidence: String,
-    /// Commands to run in order, in one shell.
-    pub fix: Vec<String>,
+    /// To be taken in order, in one shell.
+    #[serde(skip)]
+    pub fix: Vec<Step>,
     /// What no command can do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
@@ -101,7 +103,7 @@ impl Finding {
         if is_harmless { Self { severity: Severity::Warning, ..self } } else { self }
     }
 
-    pub(super) fn fixed_by(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+    pub(super) fn fixed_by(mut self, commands: impl IntoIterator<Item = Step>) -> Self {
         self.fix.extend(commands);
         self
     }

@@ -6,14 +6,11 @@
 pub mod auto;
 mod cmake;
 mod cure;
-mod damage;
-mod diagnosis;
 pub mod doctor;
 pub mod explain;
 mod finding;
 mod incompatibility;
 mod provide;
-pub mod shell;
 mod workspace;
 
 pub use self::finding::{Cause, Finding, Severity};

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-use super::{Workspace, cmake, damage, shell};
+use super::{Workspace, cmake, workspace};
 use crate::catalog::Catalog;
+use crate::env::variables;
 use crate::files;
-use crate::home::{Toolkit, variables};
 use crate::model::{Component, ComponentSpec, Request, Version, VersionRange};
 use crate::project::PIN_FILE;
-use crate::select::Origin;
+use crate::select::{Origin, Selection};
+use crate::shell::Step;
+use crate::toolkit::Toolkit;
 
 /// What the selected toolkit has to be.
 #[derive(Default)]
@@ -21,9 +23,9 @@ pub(super) struct Requirement<'a> {
     pub familiar: Option<&'a Version>,
 }
 
-impl Workspace<'_> {
+impl Workspace {
     /// The commands after which the toolkit selected here meets `need`. `None` if no release does.
-    pub(super) fn provide(&self, requirement: &Requirement) -> Option<Vec<String>> {
+    pub(super) fn provide(&self, requirement: &Requirement) -> Option<Vec<Step>> {
         let fits = |release: &Version| {
             requirement.cuda.contains(release) && self.can_have(release, &requirement.components)
         };
@@ -31,17 +33,19 @@ impl Workspace<'_> {
             (Some(toolkit), Some(selection))
                 if fits(toolkit.release()) && serves(toolkit, requirement) =>
             {
-                let mut commands =
-                    Vec::from_iter(damage::of(toolkit).map(|_| toolkit.command_to_repair()));
-                commands
-                    .extend(selection.toolkit(self.home).err().map(|_| "cudaup install".into()));
+                let mut commands = Vec::from_iter(
+                    workspace::damage_in(toolkit).map(|_| Step::run(&toolkit.command_to_repair())),
+                );
+                commands.extend(
+                    selection.toolkit(self.home()).err().map(|_| Step::run("cudaup install")),
+                );
                 commands.extend(addition(&lacking(toolkit, &requirement.components)));
                 return Some(commands);
             }
             (None, Some(selection))
                 if self.release_of(&selection.request).is_some_and(|it| fits(&it)) =>
             {
-                vec![format!("cudaup {}", selection.install_arguments().join(" "))]
+                vec![installation(selection)]
             }
             _ => return self.switch(requirement),
         };
@@ -50,11 +54,11 @@ impl Workspace<'_> {
     }
 
     fn release_of(&self, request: &Request) -> Option<Version> {
-        let releases = Catalog::of(self.home).releases().ok()?;
+        let releases = Catalog::of(self.home()).releases().ok()?;
         releases.into_iter().rfind(|release| request.matches(release))
     }
 
-    fn switch(&self, requirement: &Requirement) -> Option<Vec<String>> {
+    fn switch(&self, requirement: &Requirement) -> Option<Vec<Step>> {
         let release = self.release_for(
             &requirement.cuda,
             &requirement.components,
@@ -65,36 +69,38 @@ impl Workspace<'_> {
         let caches = cmake::stale_caches(&self.folder, &release);
         let mut commands: Vec<_> = caches.iter().map(cmake::StaleCache::set_aside).collect();
         if matches!(origin, Some(Origin::Variable)) {
-            commands.push(shell::unset(variables::TOOLKIT));
+            commands.push(Step::Unset(variables::TOOLKIT));
         }
-        let pin = format!("cudaup pin {series}");
+        let pin = vec!["cudaup".into(), "pin".into(), series.to_string()];
         if let Some(project) = self.folder.ancestors().find(|it| it.join(PIN_FILE).exists()) {
             commands.push(if project == self.folder {
-                pin
+                Step::Run(pin)
             } else {
-                shell::in_folder(project, &pin)
+                Step::RunIn(project.into(), pin)
             });
-            commands.push("cudaup install".into());
+            commands.push(Step::run("cudaup install"));
             commands.extend(addition(&requirement.components));
             return Some(commands);
         }
-        let installed = self.home.find(&Request::Release(series.clone()), None).ok().flatten();
+        let installed = self.home().find_plain(&Request::Release(series.clone())).ok().flatten();
         let installed = installed.filter(|toolkit| requirement.cuda.contains(toolkit.release()));
         let components = installed
             .as_ref()
             .map_or(requirement.components.clone(), |it| lacking(it, &requirement.components));
         if installed.is_none() || !components.is_empty() {
             let options = components.iter().map(|spec| format!(" -c {spec}"));
-            commands.push(options.fold(format!("cudaup install {series}"), |line, it| line + &it));
+            commands.push(Step::run(
+                &options.fold(format!("cudaup install {series}"), |line, it| line + &it),
+            ));
         }
-        commands.push(pin);
+        commands.push(Step::Run(pin));
         Some(commands)
     }
 }
 
 /// cudaup adds nothing to an adopted toolkit, which serves only if it has everything.
 fn serves(toolkit: &Toolkit, requirement: &Requirement) -> bool {
-    toolkit.link.is_none()
+    !toolkit.is_linked()
         || (!requirement.is_cudaups && lacking(toolkit, &requirement.components).is_empty())
 }
 
@@ -131,7 +137,11 @@ fn has_files_of(prefix: &Path, component: &Component) -> bool {
     component.usual_parts().iter().all(|part| owners.contains(part))
 }
 
-fn addition(components: &[ComponentSpec]) -> Option<String> {
+pub(super) fn installation(selection: &Selection) -> Step {
+    Step::Run([vec!["cudaup".into()], selection.install_arguments()].concat())
+}
+
+fn addition(components: &[ComponentSpec]) -> Option<Step> {
     let names: Vec<String> = components.iter().map(ComponentSpec::to_string).collect();
-    (!names.is_empty()).then(|| format!("cudaup component add {}", names.join(" ")))
+    (!names.is_empty()).then(|| Step::run(&format!("cudaup component add {}", names.join(" "))))
 }

@@ -8,15 +8,21 @@ use anyhow::Result;
 use super::incompatibility::incompatibility;
 use super::{Cause, Finding};
 use crate::catalog::{Available, Catalog};
-use crate::home::{Home, Settings, Toolkit};
+use crate::context::Context;
+use crate::env::Env;
+use crate::environment::Entry;
+use crate::home::{Home, Settings};
 use crate::host::frameworks::{self, Framework};
 use crate::host::gpu::Driver;
 use crate::model::{ComponentSpec, Platform, Request, Version, VersionRange};
-use crate::select::{self, Selection};
+use crate::prefix::Prefix;
+use crate::select::Selection;
+use crate::store::CheckDepth;
+use crate::toolkit::Toolkit;
 
 /// What is slow to learn is learnt on first use.
-pub struct Workspace<'a> {
-    pub(super) home: &'a Home,
+pub struct Workspace {
+    pub(super) context: Context,
     pub(super) folder: PathBuf,
     /// With this, nothing is taken to be selected.
     pub(super) bad_settings: Option<Finding>,
@@ -24,28 +30,39 @@ pub struct Workspace<'a> {
     pub(super) selection: Result<Option<Selection>>,
     /// The selected toolkit, even if it lacks something that the pin asks for.
     pub(super) toolkit: Option<Toolkit>,
-    driver: OnceLock<Driver>,
+
     frameworks: OnceLock<Vec<Framework>>,
 }
 
-impl<'a> Workspace<'a> {
-    pub fn here(home: &'a Home) -> Result<Self> {
-        let (selection, bad_settings) = match Settings::load(home) {
-            Ok(settings) => (
-                Selection::here(home, &settings, None)
-                    .and_then(|it| it.map(Selection::known).transpose()),
-                None,
-            ),
-            Err(error) => {
-                let summary = "the settings cannot be used, which stops cudaup";
-                (Ok(None), Some(Finding::of_error(Cause::BadSettings, summary, &error)))
-            }
-        };
+impl Workspace {
+    pub fn here(env: &Env) -> Result<Self> {
+        let home = Home::locate(env)?;
+        let settings = Settings::load(env, &home);
+        let summary = "the settings cannot be used, which stops cudaup";
+        let bad_settings = settings
+            .as_ref()
+            .err()
+            .map(|error| Finding::of_error(Cause::BadSettings, summary, error));
+        let context = Context::new(env, settings.unwrap_or_default(), home);
+        let selection = if bad_settings.is_some() { Ok(None) } else { context.selection(None) };
         let chosen = selection.as_ref().ok().and_then(Option::as_ref);
-        let toolkit = chosen.and_then(|selection| selection.toolkit_as_it_is(home).ok()?);
-        let (driver, frameworks) = Default::default();
-        let folder = select::working_folder()?;
-        Ok(Self { home, folder, bad_settings, selection, toolkit, driver, frameworks })
+        let toolkit =
+            chosen.and_then(|selection| selection.toolkit_as_it_is(&context.home).ok()?);
+        let folder = env.working_folder()?.to_owned();
+        Ok(Self { context, folder, bad_settings, selection, toolkit, frameworks: OnceLock::new() })
+    }
+
+    pub(super) fn env(&self) -> &Env {
+        &self.context.env
+    }
+
+    pub(super) fn home(&self) -> &Home {
+        &self.context.home
+    }
+
+    /// For what `cuda-env` and the launcher would do with `toolkit` here.
+    pub(super) fn entry<'a>(&'a self, toolkit: &'a Toolkit) -> Entry<'a> {
+        Entry { context: &self.context, toolkit, selection: self.selected(), program: None }
     }
 
     pub(super) fn selected(&self) -> Option<&Selection> {
@@ -57,11 +74,11 @@ impl<'a> Workspace<'a> {
     }
 
     pub(super) fn driver(&self) -> &Driver {
-        self.driver.get_or_init(Driver::detect)
+        self.context.machine.driver()
     }
 
     pub(super) fn frameworks(&self) -> &[Framework] {
-        self.frameworks.get_or_init(|| frameworks::of_project(&self.folder))
+        self.frameworks.get_or_init(|| frameworks::of_project(self.env(), &self.folder))
     }
 
     /// The release to move to among `cuda`: the framework's, else `familiar`, else an installed one,
@@ -80,7 +97,7 @@ impl<'a> Workspace<'a> {
             })
         };
         let framework = self.frameworks().iter().filter_map(|framework| framework.cuda.clone());
-        let installed = self.home.installed().unwrap_or_default();
+        let installed = self.home().installed().unwrap_or_default();
         let installed = installed.iter().rev().map(|toolkit| toolkit.release().series());
         let open_start = cuda.since.iter().filter(|_| cuda.until.is_none());
         let major = open_start.map(|since| Version::new(&[since.major()]));
@@ -93,7 +110,7 @@ impl<'a> Workspace<'a> {
 
     /// The newest release for this platform that `is_wanted`, and if possible that this machine runs.
     pub(super) fn newest(&self, is_wanted: impl Fn(&Version) -> bool) -> Option<Version> {
-        let catalog = Catalog::of(self.home);
+        let catalog = Catalog::of(self.home());
         let mut releases: Vec<Version> = catalog.releases().ok()?.into_iter().rev().collect();
         releases.sort_by_cached_key(|release| {
             incompatibility(self.driver(), release).map(|it| it.weight())
@@ -101,7 +118,7 @@ impl<'a> Workspace<'a> {
         releases.into_iter().find(|release| {
             is_wanted(release)
                 && catalog
-                    .resolve(&Request::Release(release.clone()), &Platform::host(), None)
+                    .newest(&Request::Release(release.clone()), &Platform::host(), None)
                     .is_ok()
         })
     }
@@ -113,7 +130,7 @@ impl<'a> Workspace<'a> {
             .iter()
             .filter(|it| it.component.is_addon() && it.applies_to(&Platform::host()));
         let is_loaded = available
-            .load_addons(&Catalog::of(self.home), addons.clone().map(|it| &it.component))
+            .load_addons(&Catalog::of(self.home()), addons.clone().map(|it| &it.component))
             .is_ok();
         is_loaded
             && addons.into_iter().all(|ComponentSpec { component, version }| {
@@ -129,7 +146,7 @@ impl<'a> Workspace<'a> {
         let Some(least) = spec.version.as_ref().filter(|it| it.numbers().len() > 1) else {
             return spec;
         };
-        let manifest = Catalog::of(self.home).addon(spec.component.family()).unwrap_or_default();
+        let manifest = Catalog::of(self.home()).addon(spec.component.family()).unwrap_or_default();
         let builds = manifest.builds.iter().filter(|build| build.platform == Platform::host());
         let known = builds.map(|build| build.version.series());
         let next = known.filter(|series| series >= least && series.major() == least.major()).min();
@@ -138,4 +155,11 @@ impl<'a> Workspace<'a> {
             ..spec
         }
     }
+}
+
+/// The first file that is plainly not as it was installed, and the number of those.
+pub(super) fn damage_in(toolkit: &Toolkit) -> Option<(String, usize)> {
+    toolkit.receipt().ok()??;
+    let damage = Prefix::at(&toolkit.prefix).damage(CheckDepth::Quick).ok()?;
+    Some((damage.first()?.0.below(&toolkit.prefix).display().to_string(), damage.len()))
 }

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::Changes;
 use crate::files;
-use crate::home::{Toolkit, cache};
+use crate::home::cache;
+use crate::toolkit::{Kind, Toolkit};
 
 const TORCH: &str = "TORCH_EXTENSIONS_DIR";
 const PIP: &str = "PIP_CACHE_DIR";
 
 pub(super) fn key_by_toolkit(changes: &mut Changes, toolkit: &Toolkit, python: Option<&Path>) {
-    let key = match &toolkit.link {
-        Some(name) => format!("cudaup-{name}-{}", toolkit.release()),
-        None => format!("cudaup-{}", toolkit.id),
+    let key = match &toolkit.kind {
+        Kind::Linked(name) => format!("cudaup-{name}-{}", toolkit.release()),
+        _ => format!("cudaup-{}", toolkit.id),
     };
     let path = |name| changes.get(name).map(PathBuf::from);
     let user_cache = if cfg!(windows) {

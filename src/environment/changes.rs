@@ -5,15 +5,15 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
-use super::undo_log::UndoLog;
-use crate::home::variables;
+use crate::env::{Env, key, split, variables};
 use crate::model::Hint;
 
 /// Variables to set or remove, and the snapshot that they apply to.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
-    before: BTreeMap<String, OsString>,
+    before: Env,
     /// By key: the name as it was spelled, and the new value.
     changed: BTreeMap<String, (String, Option<OsString>)>,
     /// The earlier values of variables in which cudaup's choice would look like the user's.
@@ -21,15 +21,9 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// No changes yet, to this process's variables.
-    pub fn from_process() -> Self {
-        let named = |(name, value): (OsString, _)| Some((name.into_string().ok()?, value));
-        Self::from_snapshot(std::env::vars_os().filter_map(named))
-    }
-
-    pub fn from_snapshot(variables: impl IntoIterator<Item = (String, OsString)>) -> Self {
-        let before = variables.into_iter().map(|(name, value)| (key(&name), value)).collect();
-        Self { before, ..Self::default() }
+    /// No changes yet.
+    pub fn to(env: &Env) -> Self {
+        Self { before: env.clone(), ..Self::default() }
     }
 
     /// The value with the changes so far. An empty one counts as unset.
@@ -62,6 +56,11 @@ impl Changes {
         self.changed.values().map(|(name, value)| (name.as_str(), value.as_deref()))
     }
 
+    /// The variables with the changes so far.
+    pub fn result(&self) -> Env {
+        self.before.clone().changed(self.iter())
+    }
+
     pub fn apply_to(&self, command: &mut std::process::Command) {
         for (name, value) in self.iter() {
             match value {
@@ -80,12 +79,12 @@ impl Changes {
 
     /// Forgets the changes that leave a variable as it is.
     pub(super) fn drop_needless(&mut self) {
-        self.changed.retain(|key, (_, value)| self.before.get(key) != value.as_ref());
+        self.changed.retain(|key, (_, value)| self.before.exact(key) != value.as_deref());
     }
 
     /// The value in the snapshot.
     pub(super) fn original(&self, name: &str) -> Option<&OsStr> {
-        self.before.get(&key(name)).map(OsString::as_os_str)
+        self.before.exact(name)
     }
 
     /// Like `get`, but tells an empty value from none.
@@ -150,12 +149,104 @@ impl Changes {
     }
 }
 
-/// The entries of a search path, less empty ones, which would stand for the working folder.
-pub(super) fn split(value: Option<&OsStr>) -> Vec<PathBuf> {
-    let entries = value.into_iter().flat_map(std::env::split_paths);
-    entries.filter(|entry| !entry.as_os_str().is_empty()).collect()
+/// The variables that are lists of folders, and may hold a toolkit's.
+pub(super) const SEARCH_PATHS: &[&str] = &[
+    "PATH",
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "LD_LIBRARY_PATH",
+    "LD_RUN_PATH",
+    "PKG_CONFIG_PATH",
+    "CMAKE_PREFIX_PATH",
+    "CMAKE_INCLUDE_PATH",
+    "CMAKE_LIBRARY_PATH",
+    "INCLUDE",
+    "LIB",
+];
+
+/// For each variable, the value it had and the one it was given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct UndoLog(BTreeMap<String, (Option<Value>, Option<Value>)>);
+
+/// Readable where it is Unicode, and exact where it is not.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Value {
+    Text(String),
+    Raw(OsString),
 }
 
-fn key(name: &str) -> String {
-    if cfg!(windows) { name.to_ascii_uppercase() } else { name.into() }
+impl Value {
+    fn new(value: &OsStr) -> Self {
+        value.to_owned().into_string().map_or_else(Self::Raw, Self::Text)
+    }
+
+    fn as_os_str(&self) -> &OsStr {
+        match self {
+            Self::Text(text) => text.as_ref(),
+            Self::Raw(raw) => raw,
+        }
+    }
+}
+
+impl UndoLog {
+    /// From names with their earlier and new values.
+    pub fn of<'a>(
+        edits: impl Iterator<Item = (&'a str, Option<&'a OsStr>, Option<&'a OsStr>)>,
+    ) -> Self {
+        let real = edits.filter(|(_, was, set)| was != set);
+        Self(
+            real.map(|(name, was, set)| (name.into(), (was.map(Value::new), set.map(Value::new))))
+                .collect(),
+        )
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Gives up restoring flags and roots that name `folder`, whose own scripts have withdrawn them.
+    pub fn forget_values_from(&mut self, folder: &str) {
+        let names_it = |value: &Option<Value>| {
+            value.as_ref().is_some_and(|value| value.as_os_str().to_string_lossy().contains(folder))
+        };
+        self.0.retain(|name, (was, _)| SEARCH_PATHS.contains(&name.as_str()) || !names_it(was));
+    }
+
+    /// Takes the changes back, and keeps what others have changed since.
+    pub fn undo(&self, changes: &mut Changes) -> Result<()> {
+        for (name, (was, set)) in &self.0 {
+            let (was, set) =
+                (was.as_ref().map(Value::as_os_str), set.as_ref().map(Value::as_os_str));
+            if changes.exact(name) == set {
+                changes.put(name, was);
+            } else if SEARCH_PATHS.contains(&name.as_str()) {
+                undo_entries(changes, name, was, set)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn undo_entries(
+    changes: &mut Changes,
+    name: &str,
+    was: Option<&OsStr>,
+    set: Option<&OsStr>,
+) -> Result<()> {
+    let (was, set, now) = (split(was), split(set), changes.entries(name));
+    let mut entries = now.clone();
+    entries.retain(|entry| was.contains(entry) || !set.contains(entry));
+    // An entry that was taken out returns in front of the one that followed it.
+    let mut place = entries.len();
+    for entry in was.into_iter().rev() {
+        match entries.iter().rposition(|present| *present == entry) {
+            Some(position) => place = position,
+            None if !set.contains(&entry) => entries.insert(place, entry),
+            None => {}
+        }
+    }
+    if entries == now { Ok(()) } else { changes.set_entries(name, entries) }
 }

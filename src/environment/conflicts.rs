@@ -1,27 +1,16 @@
-//! Takes other toolkits out of the environment: their entries, flags and roots, and nothing else.
+//! Variables that lead a build to another toolkit than the selected one, or to none.
+//!
+//! `cuda-env` and the launcher resolve them, and `doctor` prints them.
 
+use std::ffi::OsString;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
-use super::{ADDON_ROOTS, Changes, LOADER_PATH, ROOTS, flags};
+use super::changes::SEARCH_PATHS;
+use super::{Changes, LOADER_PATH, ROOTS, flags};
 use crate::host::toolkits::{self, holds_driver, holds_stubs};
-
-pub(super) const SEARCH_PATHS: &[&str] = &[
-    "PATH",
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "CPLUS_INCLUDE_PATH",
-    "LIBRARY_PATH",
-    LOADER_PATH,
-    "LD_RUN_PATH",
-    "PKG_CONFIG_PATH",
-    "CMAKE_PREFIX_PATH",
-    "CMAKE_INCLUDE_PATH",
-    "CMAKE_LIBRARY_PATH",
-    "INCLUDE",
-    "LIB",
-];
+use crate::model::{ADDON_VARIABLES, Version};
+use crate::toolkit::{Toolkit, prefix_in_a_home, release_around, release_of_folder};
 
 /// Variables that cudaup does not set, but that would lead a build to the toolkit they name.
 const POINTERS: &[&str] = &[
@@ -35,60 +24,145 @@ const POINTERS: &[&str] = &[
     "TF_CUDA_PATHS",
     // In NVIDIA's MSBuild files it beats the folder that CMake's toolset names.
     "CudaToolkitDir",
-    "CUDNN_INCLUDE_DIR",
-    "CUDNN_LIB_DIR",
-    "CUDNN_LIBRARY",
 ];
 
 /// The same for its compiler. A bare name is left alone, since PATH decides what it means.
 const COMPILERS: &[&str] = &["CUDACXX", "NVCC", "PYTORCH_NVCC", "CUDA_NVCC_EXECUTABLE"];
 
-/// Removes every toolkit but the one at `kept`, and any link stubs from the loader's path.
-pub(super) fn remove_all_but(changes: &mut Changes, kept: Option<&Path>) -> Result<()> {
-    remove(changes, &|path| toolkits::root_of(path).is_some_and(|root| Some(root) != kept))?;
-    remove_entries(changes, LOADER_PATH, &|entry| {
-        let is_compat = entry.ends_with("compat") && toolkits::is_cudaups(entry);
-        is_compat || holds_stubs(entry)
-    })?;
-    for name in COMPILERS {
-        let is_other = |path: &Path| {
-            path.is_absolute()
-                && path.file_stem().is_some_and(|it| it == "nvcc")
-                && path.ancestors().nth(2) != kept
+/// One variable that has to change.
+#[derive(Debug)]
+pub struct Conflict {
+    pub variable: &'static str,
+    role: Role,
+    /// What in it is in the way.
+    pub paths: Vec<PathBuf>,
+    /// Its value without that.
+    pub rest: Option<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    /// It has to be the toolkit's top folder.
+    Root,
+    /// It names one folder or program.
+    Pointer,
+    /// It is a search path, or holds flags.
+    List,
+}
+
+/// What a conflict does to a build that runs outside `cuda-env`.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Harm {
+    /// It leads to this other series.
+    OtherRelease(Version),
+    /// The same, but the libraries of another major version have other names, so the loader cannot confuse them.
+    OtherMajorRelease(Version),
+    Missing,
+    NotTopFolder,
+    /// Programs load link stubs in place of real libraries.
+    Stubs,
+}
+
+/// Everything that leads elsewhere than to the toolkit at `kept`, and link stubs on the loader's path.
+pub fn with(changes: &Changes, kept: Option<&Path>) -> Vec<Conflict> {
+    find(changes, |variable, path| {
+        if ROOTS.contains(&variable) && kept.is_some() {
+            return Some(path) != kept;
+        }
+        let is_nvcc = path.is_absolute() && path.file_stem().is_some_and(|it| it == "nvcc");
+        if COMPILERS.contains(&variable) && is_nvcc {
+            return path.ancestors().nth(2) != kept;
+        }
+        let is_compat = path.ends_with("compat") && prefix_in_a_home(path).is_some();
+        toolkits::root_of(path).is_some_and(|root| Some(root) != kept)
+            || variable == LOADER_PATH && (is_compat || holds_stubs(path))
+    })
+}
+
+/// Everything that leads to a toolkit that cudaup installed.
+pub(super) fn with_system(changes: &Changes) -> Vec<Conflict> {
+    find(changes, |_, path| prefix_in_a_home(path).is_some())
+}
+
+pub(super) fn resolve(changes: &mut Changes, conflicts: Vec<Conflict>) {
+    for conflict in conflicts {
+        log::debug!("taking {conflict}");
+        changes.put(conflict.variable, conflict.rest);
+    }
+}
+
+fn find(changes: &Changes, is_unwanted: impl Fn(&str, &Path) -> bool) -> Vec<Conflict> {
+    let mut conflicts = Vec::new();
+    let of_addons =
+        ADDON_VARIABLES.iter().flat_map(|(_, roots, others)| roots.iter().chain(*others));
+    for &variable in ROOTS.iter().chain(COMPILERS).chain(POINTERS).chain(of_addons) {
+        if let Some(path) =
+            changes.get(variable).map(PathBuf::from).filter(|it| is_unwanted(variable, it))
+        {
+            let role = if ROOTS.contains(&variable) { Role::Root } else { Role::Pointer };
+            conflicts.push(Conflict { variable, role, paths: vec![path], rest: None });
+        }
+    }
+    for &variable in SEARCH_PATHS {
+        let is_driver =
+            |entry: &Path| variable == LOADER_PATH && !holds_stubs(entry) && holds_driver(entry);
+        let (paths, kept): (Vec<_>, Vec<_>) = changes
+            .entries(variable)
+            .into_iter()
+            .partition(|it| is_unwanted(variable, it) && !is_driver(it));
+        let rest = std::env::join_paths(kept).ok().filter(|rest| !rest.is_empty());
+        conflicts.push(Conflict { variable, role: Role::List, paths, rest });
+    }
+    for &variable in flags::VARIABLES {
+        let Some(text) = changes.get(variable).and_then(|value| value.to_str()) else { continue };
+        let (rest, paths) =
+            flags::without(text, flags::WITH_PATH, &|path| is_unwanted(variable, path));
+        conflicts.push(Conflict { variable, role: Role::List, paths, rest });
+    }
+    conflicts.retain(|conflict| !conflict.paths.is_empty());
+    conflicts
+}
+
+impl Conflict {
+    /// The gravest harm, and the path that does it. There is none in another copy of the same series,
+    /// or in a list's entry that leads nowhere.
+    pub fn harm(&self, toolkit: &Toolkit) -> Option<(Harm, &Path)> {
+        let series = toolkit.release().series();
+        let of_path = |path: &Path| {
+            if self.variable == LOADER_PATH && holds_stubs(path) {
+                return Some(Harm::Stubs);
+            }
+            if !path.exists() {
+                return (self.role != Role::List).then_some(Harm::Missing);
+            }
+            match release_around(path).filter(|release| *release != series) {
+                Some(other) if self.variable == LOADER_PATH && other.major() != series.major() => {
+                    Some(Harm::OtherMajorRelease(other))
+                }
+                Some(other) => Some(Harm::OtherRelease(other)),
+                None => {
+                    let is_top =
+                        release_of_folder(path).is_some() || path.join("bin/nvcc").exists();
+                    // Some crates take the folder of the libraries in this one.
+                    let needs_top = self.role == Role::Root && self.variable != "CUDA_LIBRARY_PATH";
+                    (needs_top && !is_top).then_some(Harm::NotTopFolder)
+                }
+            }
         };
-        if changes.get(name).map(Path::new).is_some_and(is_other) {
-            changes.remove(name);
-        }
+        // Which nvcc PATH leads to is a question of its order.
+        let paths = self.paths.iter().filter(|_| self.variable != "PATH");
+        let harms = paths.filter_map(|path| Some((of_path(path)?, path.as_path())));
+        harms.min_by_key(|(harm, _)| matches!(harm, Harm::OtherMajorRelease(_)))
     }
-    Ok(())
+
+    pub fn is_list(&self) -> bool {
+        self.role == Role::List
+    }
 }
 
-/// Removes only the toolkits that cudaup installed.
-pub(super) fn remove_cudaups(changes: &mut Changes) -> Result<()> {
-    remove(changes, &toolkits::is_cudaups)
-}
-
-fn remove(changes: &mut Changes, is_unwanted: &dyn Fn(&Path) -> bool) -> Result<()> {
-    for name in SEARCH_PATHS {
-        let is_driver = |entry: &Path| *name == LOADER_PATH && holds_driver(entry);
-        remove_entries(changes, name, &|entry| is_unwanted(entry) && !is_driver(entry))?;
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let paths = crate::model::text::listed(self.paths.iter().map(|path| path.display()));
+        write!(f, "{paths} out of {}", self.variable)
     }
-    let of_addons = ADDON_ROOTS.iter().flat_map(|(_, names)| *names);
-    for name in ROOTS.iter().chain(of_addons).chain(POINTERS).chain(COMPILERS) {
-        if changes.get(name).map(Path::new).is_some_and(is_unwanted) {
-            changes.remove(name);
-        }
-    }
-    flags::remove_paths(changes, is_unwanted);
-    Ok(())
-}
-
-fn remove_entries(
-    changes: &mut Changes,
-    name: &str,
-    is_unwanted: &dyn Fn(&Path) -> bool,
-) -> Result<()> {
-    let (unwanted, kept): (Vec<PathBuf>, _) =
-        changes.entries(name).into_iter().partition(|entry| is_unwanted(entry));
-    if unwanted.is_empty() { Ok(()) } else { changes.set_entries(name, kept) }
 }

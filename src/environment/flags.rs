@@ -1,11 +1,10 @@
 //! Takes single flags out of CFLAGS and the like, and leaves the rest of the text as it is.
 
+use std::ffi::OsString;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Changes;
-
-const VARIABLES: &[&str] = &[
+pub(super) const VARIABLES: &[&str] = &[
     "CFLAGS",
     "CPPFLAGS",
     "CXXFLAGS",
@@ -18,7 +17,7 @@ const VARIABLES: &[&str] = &[
 ];
 
 /// Flags whose value is one path: in the same word, perhaps after `=` or `,`, or in the next.
-const WITH_PATH: &[&str] = &[
+pub(super) const WITH_PATH: &[&str] = &[
     "-I",
     "-L",
     "-isystem",
@@ -33,28 +32,13 @@ const WITH_PATH: &[&str] = &[
     "-DCMAKE_CUDA_COMPILER",
 ];
 
-pub(super) fn remove_paths(changes: &mut Changes, is_unwanted: &dyn Fn(&Path) -> bool) {
-    for name in VARIABLES {
-        remove(changes, name, WITH_PATH, is_unwanted);
-    }
-}
-
-/// Removes from the variable `name` each of `flags` whose value is unwanted.
-pub(super) fn remove(
-    changes: &mut Changes,
-    name: &str,
+/// `text` without each of `flags` whose value is unwanted, if anything is left; and those values.
+pub(super) fn without(
+    text: &str,
     flags: &[&str],
     is_unwanted: &dyn Fn(&Path) -> bool,
-) {
-    let Some(text) = changes.get(name).and_then(|value| value.to_str()) else { return };
-    let rest = without(text, flags, is_unwanted);
-    if rest.len() < text.len() {
-        changes.put(name, Some(rest.trim_start()).filter(|rest| !rest.is_empty()));
-    }
-}
-
-fn without(text: &str, flags: &[&str], is_unwanted: &dyn Fn(&Path) -> bool) -> String {
-    let mut kept = String::new();
+) -> (Option<OsString>, Vec<PathBuf>) {
+    let (mut kept, mut removed) = (String::new(), Vec::new());
     let mut words = words(text).into_iter();
     while let Some(mut span) = words.next() {
         let word = unquoted(&text[span.clone()]);
@@ -68,11 +52,12 @@ fn without(text: &str, flags: &[&str], is_unwanted: &dyn Fn(&Path) -> bool) -> S
         };
         // A list may also name folders that have to stay.
         let is_list = |value: &str| value.contains([',', ';']) || cfg!(unix) && value.contains(':');
-        if !value.is_some_and(|value| !is_list(&value) && is_unwanted(Path::new(&value))) {
-            kept.push_str(&text[span]);
+        match value.filter(|value| !is_list(value) && is_unwanted(Path::new(value))) {
+            Some(value) => removed.push(value.into()),
+            None => kept.push_str(&text[span]),
         }
     }
-    kept
+    (Some(kept.trim_start().into()).filter(|rest: &OsString| !rest.is_empty()), removed)
 }
 
 /// Where each of the shell's words lies, with the space before it. Together they cover `text`.
@@ -115,7 +100,7 @@ mod tests {
     fn only_the_flags_for_unwanted_folders_go() {
         for (text, expected) in [
             ("-O2  -I/old/include -DX='a  b' ", "-O2 -DX='a  b' "),
-            ("-isystem /old/include -isystem /usr/include", " -isystem /usr/include"),
+            ("-isystem /old/include -isystem /usr/include", "-isystem /usr/include"),
             ("-g -I\"/old/a b\" -L /old/a\\ b -lm", "-g -lm"),
             ("-s -Wl,-rpath,/old/lib -Wl,-rpath-link=/old/lib -Wl,-rpath -Wl,/old/lib", "-s"),
             ("-Wl,-rpath,/old/lib:/mine -Wl,-rpath,/old/lib,-z,now", ""),
@@ -123,7 +108,10 @@ mod tests {
             ("-DA=\"unclosed -I/old", ""),
         ] {
             let expected = if expected.is_empty() { text } else { expected };
-            assert_eq!(without(text, WITH_PATH, &|path| path.starts_with("/old")), expected);
+            assert_eq!(
+                without(text, WITH_PATH, &|path| path.starts_with("/old")).0.unwrap(),
+                expected
+            );
         }
     }
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 
 use super::Changes;
-use super::changes::split;
-use super::shell::unicode;
+use crate::env::split;
 use crate::model::Hint;
+use crate::shell::unicode;
 
 /// What to append to `GITHUB_ENV`. A step cannot remove a variable, so it is emptied instead.
 pub fn variables(changes: &Changes) -> Result<String> {

@@ -3,38 +3,22 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::shell::Shell;
-use super::undo_log::UndoLog;
-use super::{CUDA_COMPILER, Changes, caches, conflicts, project_of};
-use crate::home::{Home, Receipt, Settings, variables};
+use super::changes::UndoLog;
+use super::{Changes, Entry, caches, conflicts, project_of};
+use crate::context::Context;
+use crate::env::{Env, variables};
+use crate::home::Home;
+use crate::model::hint;
 use crate::model::text::sanitized;
-use crate::model::{Hint, hint};
 use crate::select::Selection;
-
-/// Code for a shell's start-up file, which makes it call `cuda_env` before each prompt.
-pub fn script(shell: Shell, cuda_env: &Path) -> Result<Vec<u8>> {
-    let (assignment, code) = match shell {
-        Shell::Bash => ("_cudaup_program=", include_str!("../../shims/hooks/hook.bash")),
-        Shell::Zsh => ("typeset -g _cudaup_program=", include_str!("../../shims/hooks/hook.zsh")),
-        Shell::Fish => ("set -g _cudaup_program ", include_str!("../../shims/hooks/hook.fish")),
-        Shell::PowerShell => {
-            ("$global:CudaupProgram = ", include_str!("../../shims/hooks/hook.ps1"))
-        }
-        Shell::Sh | Shell::Cmd => {
-            return Err(anyhow!("that shell cannot run code before each prompt")
-                .hint("use bash, zsh, fish or powershell, or put `cuda-env` before a command"));
-        }
-    };
-    // Git may have given the scripts Windows line endings.
-    let code = code.replace('\r', "");
-    Ok([assignment.as_bytes(), &shell.quote(cuda_env.as_ref())?, b"\n", code.as_bytes()].concat())
-}
+use crate::shell::CUDA_COMPILER;
+use crate::toolkit::is_in_a_prefix;
 
 /// What one prompt has to do.
-pub struct Step {
+pub struct Prompt {
     pub changes: Changes,
     /// Why no toolkit is in force, unless the last prompt has said so already.
     pub news: Option<String>,
@@ -55,15 +39,17 @@ struct State {
 const MOST_SAVED: usize = 4;
 
 /// `warnings` gives those so far. Like an error, each is shown at one prompt only.
-pub fn step(mut changes: Changes, warnings: impl FnOnce() -> Vec<String>) -> Result<Step> {
+pub fn prompt(env: &Env, warnings: impl FnOnce() -> Vec<String>) -> Result<Prompt> {
+    let mut changes = Changes::to(env);
     let last = take_back(&mut changes)?;
-    let (after, problem) = match apply(changes.clone()) {
+    let (after, problem) = match apply(env, changes.clone()) {
         Ok(after) => (after, None),
         Err(error) => {
             // Builds should stop here as the shims do, and not find some other toolkit.
             let mut bare = changes.clone();
             bare.take_back_choices()?;
-            conflicts::remove_all_but(&mut bare, None)?;
+            let conflicts = conflicts::with(&bare, None);
+            conflicts::resolve(&mut bare, conflicts);
             (bare, Some(hint::render(&error.context("no CUDA toolkit is in force here"))))
         }
     };
@@ -77,7 +63,7 @@ pub fn step(mut changes: Changes, warnings: impl FnOnce() -> Vec<String>) -> Res
         changes.set(variables::HOOK_STATE, serde_json::to_string(&state)?);
     }
     changes.drop_needless();
-    Ok(Step { changes, news })
+    Ok(Prompt { changes, news })
 }
 
 /// Restores the variables that the hook changed.
@@ -114,14 +100,15 @@ fn take_back(changes: &mut Changes) -> Result<State> {
 }
 
 /// Never installs: changing folders must not start a download.
-fn apply(mut changes: Changes) -> Result<Changes> {
-    let home = Home::locate()?;
-    let Some(selection) = Selection::here(&home, &Settings::load_known(&home)?, None)? else {
+fn apply(env: &Env, mut changes: Changes) -> Result<Changes> {
+    let context = &Context::load_known(env, Home::locate(env)?)?;
+    let Some(selection) = Selection::here(env, &context.home, &context.settings, None)? else {
         return Ok(changes);
     };
-    match (selection.toolkit(&home)?, project_of(&home, &selection.origin).is_some()) {
+    match (&selection.toolkit(&context.home)?, project_of(context, &selection).is_some()) {
         (Some(toolkit), true) => {
-            changes = changes.enter(&home, &toolkit, &selection, None)?;
+            changes = Entry { context, toolkit, selection: Some(&selection), program: None }
+                .after(changes)?;
             caches::share_downloads(&changes);
         }
         // Someone has entered a toolkit by hand, and half of another would make a mixture.
@@ -134,14 +121,13 @@ fn apply(mut changes: Changes) -> Result<Changes> {
                 changes.set(CUDA_COMPILER, toolkit.program("nvcc"));
             }
         }
-        (None, true) => changes = changes.leave(&selection)?,
+        (None, true) => changes = super::leave(changes, &selection)?,
         (None, false) => {}
     }
     Ok(changes)
 }
 
 fn has_entered_a_toolkit(changes: &Changes) -> bool {
-    let prefix =
-        changes.get("CUDA_HOME").map(Path::new).filter(|prefix| Receipt::path(prefix).exists());
+    let prefix = changes.get("CUDA_HOME").map(Path::new).filter(|prefix| is_in_a_prefix(prefix));
     prefix.is_some_and(|prefix| changes.entries("PATH").contains(&prefix.join("bin")))
 }

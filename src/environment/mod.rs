@@ -6,29 +6,30 @@
 pub mod caches;
 mod changes;
 mod compiler;
-mod conflicts;
+pub mod conflicts;
 mod flags;
 pub mod github;
 pub mod hook;
 pub mod ide;
-mod layout;
 mod python;
-pub mod shell;
 mod toolchain;
-mod undo_log;
 mod windows;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use log::debug;
 
 pub use self::changes::Changes;
-use crate::home::{Home, Receipt, Toolkit, variables};
+use crate::context::Context;
+use crate::env::variables;
 use crate::host::gpu;
-use crate::model::Version;
+use crate::model::{ADDON_VARIABLES, Family, Version};
 use crate::project::{Architecture, Project};
 use crate::select::{Origin, Selection};
+use crate::shell::CUDA_COMPILER;
+use crate::toolkit::{Receipt, Toolkit};
 
 /// The variables in which build tools look for the toolkit's folder.
 const ROOTS: &[&str] = &[
@@ -41,141 +42,172 @@ const ROOTS: &[&str] = &[
     "CUDA_LIBRARY_PATH",
 ];
 
-/// The same for each add-on.
-const ADDON_ROOTS: &[(&str, &[&str])] = &[
-    ("cudnn", &["CUDNN_HOME", "CUDNN_PATH", "CUDNN_ROOT", "CUDNN_ROOT_DIR", "CUDNN_INSTALL_PATH"]),
-    ("nccl", &["NCCL_HOME", "NCCL_ROOT"]),
-    ("cutensor", &["CUTENSOR_ROOT"]),
-];
+pub const LOADER_PATH: &str = "LD_LIBRARY_PATH";
 
-/// Without it, `CMake` prefers an nvcc that lies beside the C or C++ compiler to the one on PATH.
-pub const CUDA_COMPILER: &str = "CUDACXX";
+/// A toolkit that is about to be used, and what for.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub context: &'a Context,
+    pub toolkit: &'a Toolkit,
+    /// `None` if only a path led to the toolkit.
+    pub selection: Option<&'a Selection>,
+    /// The command that will run in the environment.
+    pub program: Option<&'a OsStr>,
+}
 
-const LOADER_PATH: &str = "LD_LIBRARY_PATH";
-
-impl Changes {
-    /// What turns this process's environment into that of `toolkit`. There is no `selection` if
-    /// only a path led to the toolkit.
-    pub fn of(home: &Home, toolkit: &Toolkit, selection: Option<&Selection>) -> Result<Self> {
-        let origin = selection.map_or(&Origin::Default, |selection| &selection.origin);
-        Self::from_process().enter_by(origin, home, toolkit, None)
+impl Entry<'_> {
+    /// What turns the process's environment into the toolkit's.
+    pub fn changes(&self) -> Result<Changes> {
+        self.after(Changes::to(&self.context.env))
     }
 
-    /// Goes on to the environment of `toolkit`. `program` is the command that will run in it.
-    pub fn enter(
-        self,
-        home: &Home,
-        toolkit: &Toolkit,
-        selection: &Selection,
-        program: Option<&OsStr>,
-    ) -> Result<Self> {
-        self.enter_by(&selection.origin, home, toolkit, program)
+    /// The part of that which nvcc itself needs: it reads no CC, CXX or cache folder.
+    pub fn changes_for_nvcc(&self) -> Result<Changes> {
+        let mut changes = Changes::to(&self.context.env);
+        self.set_toolkit(&mut changes, self.toolkit.receipt()?.as_ref())?;
+        changes.record_choices()?;
+        Ok(changes)
     }
 
-    fn enter_by(
-        mut self,
-        origin: &Origin,
-        home: &Home,
-        toolkit: &Toolkit,
-        program: Option<&OsStr>,
-    ) -> Result<Self> {
-        let (prefix, receipt) = (&toolkit.prefix, toolkit.receipt()?);
-        let project = project_of(home, origin);
-        project.iter().for_each(Project::warn_of_unknown);
-        self.take_back_choices()?;
-        conflicts::remove_all_but(&mut self, Some(prefix))?;
-
-        self.set_roots(toolkit, receipt.as_ref());
-        if matches!(origin, Origin::Argument) {
-            self.set(variables::TOOLKIT, toolkit.name());
-        }
-        for (name, folder) in layout::search_paths(toolkit).into_iter().rev() {
-            if toolkit.link.is_some() {
-                // Nothing in an adopted toolkit's path says that cudaup put it there.
-                self.note_choice(name);
-            }
-            self.prepend(name, folder)?;
-        }
-        if let Some(project) = &project {
-            self.set_architectures(&project.pin.architectures);
-        }
-        let python = python::environment(&self, program);
-        caches::key_by_toolkit(&mut self, toolkit, python.as_deref());
+    fn after(&self, mut changes: Changes) -> Result<Changes> {
+        let Self { context, toolkit, .. } = *self;
+        let receipt = toolkit.receipt()?;
+        self.set_toolkit(&mut changes, receipt.as_ref())?;
+        let env = changes.result();
+        let python = python::environment(&env, self.program);
+        caches::key_by_toolkit(&mut changes, toolkit, python.as_deref());
         if cfg!(windows) {
-            windows::extend(&mut self, home, toolkit)?;
+            windows::extend(&mut changes, context, toolkit);
         } else {
-            compiler::choose(&mut self, home, toolkit, origin.project());
-            if receipt.as_ref().is_some_and(|receipt| needs_compat(receipt, gpu::kernel_driver)) {
-                self.prepend(LOADER_PATH, prefix.join("compat"))?;
+            for folder in python::newer_wheels(&env, python.as_deref(), toolkit, receipt.as_ref()) {
+                debug!("putting {} first, whose libraries are newer", folder.display());
+                changes.note_choice(LOADER_PATH);
+                changes.prepend(LOADER_PATH, folder)?;
             }
-            for folder in python::newer_wheels(&self, python.as_deref(), toolkit, receipt.as_ref())
-            {
-                self.note_choice(LOADER_PATH);
-                self.prepend(LOADER_PATH, folder)?;
-            }
+            compiler::pass_on(&mut changes, &context.machine.under(env), toolkit, self.pinned());
         }
-        self.record_choices()?;
-        Ok(self)
+        changes.record_choices()?;
+        Ok(changes)
     }
 
-    /// Goes on to the environment for `system`: whatever cudaup put there earlier goes.
-    pub fn leave(mut self, selection: &Selection) -> Result<Self> {
-        hook::undo(&mut self)?;
-        self.take_back_choices()?;
-        conflicts::remove_cudaups(&mut self)?;
-        if matches!(selection.origin, Origin::Argument) {
-            self.set(variables::TOOLKIT, selection.request.to_string());
+    /// Takes back what an earlier run did, takes other toolkits out, and puts this one in.
+    fn set_toolkit(&self, changes: &mut Changes, receipt: Option<&Receipt>) -> Result<()> {
+        let Self { context, toolkit, selection, .. } = *self;
+        changes.take_back_choices()?;
+        let conflicts = conflicts::with(changes, Some(&toolkit.prefix));
+        conflicts::resolve(changes, conflicts);
+
+        // Nothing in a linked toolkit's path says that cudaup put it there, so that is noted.
+        let (roots, paths) = (roots(changes, toolkit, receipt), search_paths(toolkit, receipt));
+        if toolkit.is_linked() {
+            roots.iter().chain(&paths).for_each(|(name, _)| changes.note_choice(name));
         }
-        Ok(self)
+        for (name, value) in roots {
+            changes.set(name, value);
+        }
+        for (name, folder) in paths.into_iter().rev() {
+            changes.prepend(name, folder)?;
+        }
+        if selection.is_some_and(|selection| matches!(selection.origin, Origin::Argument)) {
+            changes.set(variables::TOOLKIT, toolkit.name());
+        }
+        if let Some(project) = selection.and_then(|selection| project_of(context, selection)) {
+            project.warn_of_unknown();
+            set_architectures(changes, &project.pin.architectures);
+        }
+        if !cfg!(windows) {
+            compiler::drop_condas(changes, &context.machine, toolkit, self.pinned());
+        }
+        Ok(())
     }
 
-    fn set_roots(&mut self, toolkit: &Toolkit, receipt: Option<&Receipt>) {
-        let has = |addon: &str| receipt.is_some_and(|receipt| receipt.addons.contains_key(addon));
-        let of_addons = ADDON_ROOTS.iter().filter(|(addon, _)| has(addon));
-        let roots = ROOTS.iter().chain(of_addons.flat_map(|(_, names)| *names));
-        let mut values: Vec<(&str, PathBuf)> =
-            roots.map(|name| (*name, toolkit.prefix.clone())).collect();
-        let is_clang = |compiler: &OsStr| {
-            Path::new(compiler)
-                .file_name()
-                .is_some_and(|name| name.to_string_lossy().contains("clang"))
-        };
-        if !self.get(CUDA_COMPILER).is_some_and(is_clang) {
-            values.push((CUDA_COMPILER, toolkit.program("nvcc")));
-        }
-        for (name, value) in values {
-            if toolkit.link.is_some() {
-                self.note_choice(name);
-            }
-            self.set(name, value);
-        }
-    }
-
-    fn set_architectures(&mut self, architectures: &[Architecture]) {
-        if !architectures.is_empty() {
-            let list = |spell: fn(Architecture) -> String| {
-                architectures.iter().copied().map(spell).collect::<Vec<_>>().join(";")
-            };
-            self.choose("CUDAARCHS", list(Architecture::undotted));
-            self.choose("TORCH_CUDA_ARCH_LIST", list(|it| it.to_string()));
-        }
+    fn pinned(&self) -> Option<&Project> {
+        self.selection?.project()
     }
 }
 
-/// A project's architectures and virtual environment also hold while it is tried with another release.
-fn project_of(home: &Home, origin: &Origin) -> Option<Project> {
-    match origin {
+/// Goes on to the environment for `system`: whatever cudaup put there earlier goes.
+pub fn leave(mut changes: Changes, selection: &Selection) -> Result<Changes> {
+    hook::undo(&mut changes)?;
+    changes.take_back_choices()?;
+    let conflicts = conflicts::with_system(&changes);
+    conflicts::resolve(&mut changes, conflicts);
+    if matches!(selection.origin, Origin::Argument) {
+        changes.set(variables::TOOLKIT, selection.request.to_string());
+    }
+    Ok(changes)
+}
+
+/// The variables that name the toolkit, its add-ons and its compiler.
+fn roots(
+    changes: &Changes,
+    toolkit: &Toolkit,
+    receipt: Option<&Receipt>,
+) -> Vec<(&'static str, PathBuf)> {
+    let has = |addon: &str| receipt.is_some_and(|receipt| receipt.addons.contains_key(addon));
+    let of_addons =
+        ADDON_VARIABLES.iter().filter(|(addon, ..)| has(addon)).flat_map(|(_, roots, _)| *roots);
+    let mut roots: Vec<_> =
+        ROOTS.iter().chain(of_addons).map(|name| (*name, toolkit.prefix.clone())).collect();
+    let compiler = changes.get(CUDA_COMPILER).and_then(|compiler| Path::new(compiler).file_name());
+    if !compiler.is_some_and(|name| name.to_string_lossy().contains("clang")) {
+        roots.push((CUDA_COMPILER, toolkit.program("nvcc")));
+    }
+    roots
+}
+
+/// The toolkit's folders, in the order in which they lead each search path.
+fn search_paths(toolkit: &Toolkit, receipt: Option<&Receipt>) -> Vec<(&'static str, PathBuf)> {
+    let layout = toolkit.layout();
+    // In front, /usr/bin would hide a virtual environment, and /usr/include would break the C++
+    // library's `#include_next`.
+    if layout.is_systems() {
+        return Vec::new();
+    }
+    let (headers, linker) =
+        if cfg!(windows) { ("INCLUDE", "LIB") } else { ("CPATH", "LIBRARY_PATH") };
+    let mut lists =
+        vec![("PATH", layout.programs()), (headers, layout.includes()), (linker, layout.link)];
+    if !cfg!(windows) {
+        if receipt.is_some_and(|receipt| needs_compat(receipt, gpu::kernel_driver)) {
+            lists.push((LOADER_PATH, vec![toolkit.prefix.join(Family::COMPAT)]));
+        }
+        let pkg_config = Some(layout.libraries.join("pkgconfig")).filter(|folder| folder.is_dir());
+        lists.extend([
+            ("PKG_CONFIG_PATH", Vec::from_iter(pkg_config)),
+            (LOADER_PATH, vec![layout.libraries]),
+        ]);
+    }
+    lists
+        .into_iter()
+        .flat_map(|(name, folders)| folders.into_iter().map(move |it| (name, it)))
+        .collect()
+}
+
+fn set_architectures(changes: &mut Changes, architectures: &[Architecture]) {
+    if !architectures.is_empty() {
+        let list = |spell: fn(Architecture) -> String| {
+            architectures.iter().copied().map(spell).collect::<Vec<_>>().join(";")
+        };
+        changes.choose("CUDAARCHS", list(Architecture::undotted));
+        changes.choose("TORCH_CUDA_ARCH_LIST", list(|it| it.to_string()));
+    }
+}
+
+/// A project's architectures also hold while it is tried with another release.
+fn project_of(context: &Context, selection: &Selection) -> Option<Project> {
+    match &selection.origin {
         Origin::Pin(project) => Some(project.clone()),
         Origin::Default => None,
         Origin::Argument | Origin::Variable => {
-            Project::find(home, &std::env::current_dir().ok()?).ok()?
+            Project::find(&context.home, context.env.working_folder().ok()?).ok()?
         }
     }
 }
 
 /// The forward-compatibility driver refuses to work on a kernel driver that is newer than itself.
 fn needs_compat(receipt: &Receipt, kernel_driver: impl FnOnce() -> Option<Version>) -> bool {
-    let compat = receipt.addons.get("compat");
+    let compat = receipt.addons.get(Family::COMPAT);
     compat.is_some_and(|compat| kernel_driver().is_some_and(|driver| driver < *compat))
 }
 

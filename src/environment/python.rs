@@ -3,25 +3,22 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::Changes;
+use crate::env::Env;
 use crate::files;
-use crate::home::{Receipt, Toolkit};
 use crate::host::python::{self, site_packages};
-use crate::model::Version;
+use crate::model::{ADDON_VARIABLES, Version};
+use crate::toolkit::{Receipt, Toolkit};
 
 /// Wheels whose version starts with that of the release they are from.
 const NUMBERED_AS_CUDA: &[&str] =
     &["cuda_runtime", "cuda_nvrtc", "cuda_cupti", "nvjitlink", "cublas"];
-/// Wheels with versions of their own, under the names of cudaup's add-ons.
-const ADDONS: &[&str] = &["cudnn", "nccl", "cusparselt"];
 
 /// The environment that `program` is in, or else the one that `python` is. One that only lies in a
 /// project does not count: its libraries would be loaded into every program.
-pub(super) fn environment(changes: &Changes, program: Option<&OsStr>) -> Option<PathBuf> {
-    program.and_then(|program| python::environment_of(Path::new(program))).or_else(|| {
-        let variable = |name: &str| changes.get(name).map(OsStr::to_owned);
-        let mut found = python::environments(&[], variable);
-        found.find_map(|(state, environment)| state.is_trusted().then_some(environment))
+pub(super) fn environment(env: &Env, program: Option<&OsStr>) -> Option<PathBuf> {
+    let named = program.and_then(|program| python::environment_of(Path::new(program)));
+    named.or_else(|| {
+        python::environments(&[], env).find(|(state, _)| state.is_trusted()).map(|(_, it)| it)
     })
 }
 
@@ -30,12 +27,12 @@ pub(super) fn environment(changes: &Changes, program: Option<&OsStr>) -> Option<
 /// The loader prefers its search path to a wheel's run path. A newer library of one major version
 /// serves programs built for an older one, but not the other way round, so the newer goes first.
 pub(super) fn newer_wheels(
-    changes: &Changes,
+    env: &Env,
     environment: Option<&Path>,
     toolkit: &Toolkit,
     receipt: Option<&Receipt>,
 ) -> Vec<PathBuf> {
-    let home = changes.get("HOME").map(Path::new);
+    let home = env.get("HOME").map(Path::new);
     let places = environment.map(|it| python::import_prefixes(it, home)).unwrap_or_default();
     let sites = places.iter().flat_map(|place| site_packages(place));
     sites.flat_map(|site| newer_in(&site, toolkit.release(), receipt)).collect()
@@ -54,7 +51,7 @@ fn newer_in(site: &Path, release: &Version, receipt: Option<&Receipt>) -> Vec<Pa
             && version.minor() > release.minor()
     });
     let is_newer = |folder: &str| {
-        if !ADDONS.contains(&folder) {
+        if ADDON_VARIABLES.iter().all(|(addon, ..)| *addon != folder) {
             return is_cuda_newer;
         }
         let ours = receipt.and_then(|receipt| receipt.addons.get(folder));

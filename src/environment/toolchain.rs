@@ -3,8 +3,9 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use crate::home::{Home, Toolkit, cache};
+use crate::home::{Home, cache};
 use crate::host::msvc::integration::{MSBUILD_FOLDER, TOOLCHAIN_FILE, is_own_toolchain};
+use crate::toolkit::Toolkit;
 
 /// The file to name in place of `users`. `None` if theirs has to stay, or none can be written.
 pub(super) fn for_toolkit(home: &Home, toolkit: &Toolkit, users: Option<&Path>) -> Option<PathBuf> {

@@ -3,37 +3,25 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::{Changes, toolchain};
-use crate::home::variables::{CMAKE_CUDA, CMAKE_MSVC};
-use crate::home::{Home, Toolkit};
-use crate::host::msvc::integration::{self, TOOLCHAIN_VARIABLE};
+use crate::context::Context;
+use crate::env::variables::{CMAKE_CUDA, CMAKE_MSVC};
+use crate::host::msvc::integration::TOOLCHAIN_VARIABLE;
 use crate::host::msvc::{self, MsvcLimits, Toolset, VCVARS_VERSION};
+use crate::toolkit::Toolkit;
 
-pub(super) fn extend(changes: &mut Changes, home: &Home, toolkit: &Toolkit) -> Result<()> {
+pub(super) fn extend(changes: &mut Changes, context: &Context, toolkit: &Toolkit) {
     let (prefix, release) = (&toolkit.prefix, toolkit.release());
-    let programs = integration::program_folders(prefix).into_iter().map(|folder| ("PATH", folder));
-    let for_msvc = [("INCLUDE", prefix.join("include")), ("LIB", prefix.join("lib").join("x64"))];
-    // From CUDA 13 on, Thrust and CUB lie in a folder that only nvcc searches unasked.
-    let cccl = Some(("INCLUDE", prefix.join("include").join("cccl"))).filter(|(_, it)| it.is_dir());
-    for (name, folder) in programs.chain(for_msvc).chain(cccl).rev() {
-        if toolkit.link.is_some() {
-            changes.note_choice(name);
-        }
-        changes.prepend(name, folder)?;
-    }
     changes.choose(&format!("CUDA_PATH_V{}_{}", release.major(), release.minor()), prefix);
 
     if toolkit.program("nvcc").is_file() {
         changes.choose(CMAKE_CUDA, prefix);
         let users = changes.get(TOOLCHAIN_VARIABLE).map(Path::new);
-        if let Some(file) = toolchain::for_toolkit(home, toolkit, users) {
+        if let Some(file) = toolchain::for_toolkit(&context.home, toolkit, users) {
             changes.choose(TOOLCHAIN_VARIABLE, file);
         }
-        steer_to_fitting_msvc(changes, &MsvcLimits::of(toolkit), &msvc::installed());
+        steer_to_fitting_msvc(changes, &MsvcLimits::of(toolkit), context.machine.toolsets());
     }
-    Ok(())
 }
 
 /// Where nothing fits, nothing is set: the command may not compile at all, and nvcc will say so if it does.
@@ -97,8 +85,7 @@ mod tests {
     use crate::host::msvc::tests::{limits, machine};
 
     fn steered(release: &str, installed: &[Toolset], before: &[(&str, &str)]) -> Vec<String> {
-        let mut changes =
-            Changes::from_snapshot(before.iter().map(|&(name, value)| (name.into(), value.into())));
+        let mut changes = Changes::to(&crate::env::Env::new(before.iter().copied()));
         steer_to_fitting_msvc(&mut changes, &limits(release), installed);
         changes.iter().map(|(name, value)| format!("{name}={}", value.unwrap().display())).collect()
     }

@@ -1,5 +1,6 @@
 //! Where each source's files are: on its own server, or on the user's mirror.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -12,10 +13,6 @@ use crate::home::Settings;
 use crate::home::settings::Setting;
 use crate::model::text::sanitized;
 use crate::model::{Artifact, Hint, InnerPath, Source};
-
-const CONDA_FORGE: &str = env!("CUDAUP_CONDA_FORGE_URL");
-const NVIDIA: &str = "https://developer.download.nvidia.com/compute";
-const BOOTLIN: &str = "https://toolchains.bootlin.com/downloads/releases/toolchains";
 
 pub(super) const MIRROR_LACKS_FILE: &str = "if you use a mirror, check its address (`cudaup config`) and top it up with `cudaup mirror`; `install --source` keeps to the one source that it has";
 
@@ -109,11 +106,9 @@ pub(super) fn redacted(url: &Url) -> Url {
     shown
 }
 
-pub struct Mirrors {
-    all: Option<Location>,
-    conda_forge: Option<Location>,
-    nvidia: Option<Location>,
-}
+/// The mirror of each source that has one, and the folder or server that the setting names.
+#[derive(Default)]
+pub struct Mirrors(BTreeMap<Source, (Location, Location)>);
 
 impl Mirrors {
     pub fn new(settings: &Settings) -> Result<Self> {
@@ -123,42 +118,38 @@ impl Mirrors {
                 .with_context(|| format!("cannot use the `{setting}` setting"))
                 .hint("a mirror is a URL or a folder; `cudaup config` shows where it is set")
         };
-        Ok(Self {
-            all: read(Setting::Mirror)?,
-            conda_forge: read(Setting::CondaForgeMirror)?,
-            nvidia: read(Setting::NvidiaMirror)?,
-        })
+        let (of_all, mut mirrors) = (read(Setting::Mirror)?, BTreeMap::new());
+        for (source, _) in Source::servers() {
+            let own =
+                Setting::mirror_of(source).map_or(Ok(None), read)?.map(|own| (own.clone(), own));
+            let shared = || of_all.clone().map(|all| (all.join(&source.to_string()), all));
+            mirrors.extend(own.or_else(shared).map(|mirror| (source, mirror)));
+        }
+        Ok(Self(mirrors))
     }
 
     pub fn locate(&self, artifact: &Artifact) -> Result<Location> {
         match &artifact.url {
-            Some(url) if self.mirror_of(artifact.source).is_none() => url.parse(),
+            Some(url) if !self.has_one_for(artifact.source) => url.parse(),
             _ => self.below(artifact.source, &artifact.path),
         }
     }
 
     pub(super) fn below(&self, source: Source, path: &InnerPath) -> Result<Location> {
-        let root = match (self.mirror_of(source), source) {
-            (_, Source::File) => {
-                return Err(anyhow!("{path} was installed from a file, and cannot be downloaded")
-                    .hint("give it again with `--from FILE --sha256 HEX`"));
-            }
-            (_, Source::Unknown) => {
-                return Err(anyhow!("{path} is from a source that only a newer cudaup knows")
-                    .hint("run `cudaup self update`"));
-            }
-            (Some(mirror), _) => mirror,
-            (None, Source::CondaForge) => CONDA_FORGE.parse()?,
-            (None, Source::Nvidia) => NVIDIA.parse()?,
-            (None, Source::Bootlin) => BOOTLIN.parse()?,
-        };
-        Ok(root.join(path))
+        if let Some((mirror, _)) = self.0.get(&source) {
+            return Ok(mirror.join(path));
+        }
+        let (_, server) = Source::servers()
+            .find(|(known, _)| *known == source)
+            .with_context(|| format!("{path} was installed from a file, and cannot be downloaded"))
+            .hint("give it again with `--from FILE --sha256 HEX`")?;
+        Ok(server.parse::<Location>()?.join(path))
     }
 
     /// A mirror folder that is not there is no reason to turn to another source.
     pub(super) fn check_folder_of(&self, file: &Path) -> Result<()> {
-        for mirror in [&self.all, &self.conda_forge, &self.nvidia] {
-            if let Some(Location::File(folder)) = mirror
+        for (_, mirror) in self.0.values() {
+            if let Location::File(folder) = mirror
                 && file.starts_with(folder)
                 && !folder.is_dir()
             {
@@ -171,16 +162,7 @@ impl Mirrors {
     }
 
     pub fn has_one_for(&self, source: Source) -> bool {
-        self.mirror_of(source).is_some()
-    }
-
-    fn mirror_of(&self, source: Source) -> Option<Location> {
-        let own = match source {
-            Source::CondaForge => self.conda_forge.clone(),
-            Source::Nvidia => self.nvidia.clone(),
-            Source::Bootlin | Source::File | Source::Unknown => None,
-        };
-        own.or_else(|| Some(self.all.as_ref()?.join(&source.to_string())))
+        self.0.contains_key(&source)
     }
 }
 
@@ -188,5 +170,6 @@ impl Mirrors {
 pub fn nvidia_address(url: &str) -> Result<(InnerPath, Option<String>)> {
     let (_, path) =
         url.split_once("/compute/").with_context(|| format!("{url} is not below /compute/"))?;
-    Ok((path.parse()?, (!url.starts_with(NVIDIA)).then(|| url.to_owned())))
+    let is_usual = Source::servers().any(|(_, server)| url.starts_with(server));
+    Ok((path.parse()?, (!is_usual).then(|| url.to_owned())))
 }

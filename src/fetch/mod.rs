@@ -4,10 +4,8 @@
 //! on its way. Nothing read from it may be published before [`ArtifactReader::verify`] has passed.
 
 mod address;
-mod fault;
 mod http;
 mod partial;
-mod pieces;
 mod reader;
 mod transfer;
 
@@ -17,11 +15,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use anyhow::{Result, ensure};
+use log::debug;
 
 pub use self::address::{Location, Mirrors, nvidia_address};
 pub use self::partial::is_partial_file;
 pub use self::reader::{ArtifactReader, WrongChecksum, checksum_of_file};
 use self::transfer::Transfers;
+use crate::env::Env;
 use crate::files;
 use crate::home::Settings;
 use crate::model::{Artifact, Hint, InnerPath, Source};
@@ -93,10 +93,10 @@ impl Drop for Batch {
 
 impl Fetcher {
     /// Offline, it opens no connection; a mirror folder still serves.
-    pub fn new(settings: &Settings, offline: bool) -> Result<Self> {
+    pub fn new(env: &Env, settings: &Settings, offline: bool) -> Result<Self> {
         Ok(Self {
             mirrors: Mirrors::new(settings)?,
-            http: Arc::new(http::Http::new(settings.stall_timeout())),
+            http: Arc::new(http::Http::new(env, settings.stall_timeout())),
             offline,
         })
     }
@@ -121,6 +121,7 @@ impl Fetcher {
                 || self.mirrors.locate(artifact),
                 |file| Ok(Location::File(file.to_owned())),
             )?;
+            debug!("fetching {location}");
             incoming.push(match self.permitted(artifact.source, location)? {
                 Location::File(path) => ArtifactReader::from_file(
                     artifact,

@@ -232,11 +232,16 @@ pub fn symlink(text: &str, place: &Path) -> io::Result<()> {
     ));
 }
 
-pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
+pub fn is_program(path: &Path) -> bool {
+    let Ok(metadata) = path.metadata() else { return false };
     #[cfg(unix)]
-    return metadata.is_file() && std::os::unix::fs::MetadataExt::mode(metadata) & 0o111 != 0;
+    return metadata.is_file() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o111 != 0;
     #[cfg(not(unix))]
     return metadata.is_file();
+}
+
+pub fn is_same(a: &Path, b: &Path) -> bool {
+    a == b || same_file::is_same_file(a, b).unwrap_or(false)
 }
 
 /// Removes a file or a link, if it is there.

@@ -21,6 +21,8 @@ const STORE_QUEUE: &str = "store-queue";
 /// Ends the name of a lock that is only taken under the store's, whose sole holder may delete it.
 pub const INNER: &str = ".inner";
 
+const HOLDER: &str = ".holder-";
+
 /// How long a wait may last before it is worth mentioning.
 const GRACE: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(10);
@@ -37,28 +39,49 @@ pub enum Access {
 /// Held until dropped.
 pub struct Lock {
     _held: Box<dyn Send + Sync>,
+    /// The file that says who holds it.
+    note: PathBuf,
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = files::remove_file(&self.note);
+    }
 }
 
 impl Lock {
-    /// Waits for the lock called `name`, calling `on_wait` once if that takes a while.
-    pub fn acquire(
-        home: &Home,
-        name: &str,
-        access: Access,
-        on_wait: impl FnOnce(),
-    ) -> Result<Self> {
-        let started = std::time::Instant::now();
-        let mut on_wait = Some(on_wait);
+    /// Waits for the lock called `name`. If that takes a while, it says who is working on `what`.
+    pub fn acquire(home: &Home, name: &str, access: Access, what: &str) -> Result<Self> {
+        let mut quiet_until = Some(std::time::Instant::now() + GRACE);
         let mut watch = Watch::default();
         loop {
             if let Some(lock) = Self::attempt(home, name, access, &mut watch)? {
                 return Ok(lock);
             }
-            if let Some(on_wait) = on_wait.take_if(|_| started.elapsed() > GRACE) {
-                on_wait();
+            if quiet_until.take_if(|end| *end < std::time::Instant::now()).is_some() {
+                let holder = Self::holder(home, name).unwrap_or_else(|| "another cudaup".into());
+                log::info!("waiting for {holder}, which is working on {what}");
             }
             std::thread::sleep(POLL);
         }
+    }
+
+    /// Of those who have left a note, the last to come. An earlier one may have been killed.
+    fn holder(home: &Home, name: &str) -> Option<String> {
+        let start = format!("{name}{HOLDER}");
+        let notes = files::entries(&home.locks())
+            .ok()?
+            .into_iter()
+            .filter(|(note, _)| note.starts_with(&start));
+        let (_, newest) =
+            notes.max_by_key(|(_, path)| path.metadata().and_then(|it| it.modified()).ok())?;
+        files::read_small_text(&newest).ok()?
+    }
+
+    /// Whether a file in `locks` says who holds a lock.
+    pub fn is_note(name: &str, path: &Path) -> bool {
+        let is_ours = |text: String| text.is_empty() || text.starts_with("process ");
+        name.contains(HOLDER) && files::read_small_text(path).ok().flatten().is_some_and(is_ours)
     }
 
     /// Whether a file in `locks` is one of those that are made here.
@@ -66,16 +89,17 @@ impl Lock {
         const NAMES: [&str; 5] = [STORE, STORE_QUEUE, "settings", "staged-files", "installation"];
         let lock = name.split_once(".held").map_or(name, |(lock, _)| lock);
         (NAMES.contains(&lock) || lock.ends_with(INNER)) && files::is_empty_file(path)
+            || Self::is_note(name, path)
     }
 
     /// The store's lock, which all who change a toolkit share, and whoever deletes from the store
     /// holds alone. It makes the home.
-    pub fn store(home: &Home, access: Access, on_wait: impl Fn()) -> Result<Self> {
+    pub fn store(home: &Home, access: Access) -> Result<Self> {
         loop {
             home.create()?;
             // Those who come later wait here, or a stream of installs would keep `prune` out for ever.
-            let lock = Self::acquire(home, STORE_QUEUE, Access::Exclusive, &on_wait)
-                .and_then(|_queue| Self::acquire(home, STORE, access, &on_wait));
+            let lock = Self::acquire(home, STORE_QUEUE, Access::Exclusive, "the store")
+                .and_then(|_queue| Self::acquire(home, STORE, access, "the store"));
             // `self uninstall` may have removed the home meanwhile.
             if home.exists() {
                 return lock;
@@ -96,17 +120,31 @@ impl Lock {
         let is_locked = flock(&file, access)
             .with_context(|| format!("cannot lock {}", path.display()))
             .hint("run the command again, or set CUDAUP_HOME to a folder on another file system")?;
-        Ok(match is_locked {
+        let held: Option<Box<dyn Send + Sync>> = match is_locked {
             // Another machine may have no flock, and hold the marker instead.
             Some(true) if marker.exists() => {
                 FallbackLock::remove_if_stale(&marker, watch).map(|()| None)?
             }
-            Some(is_locked) => is_locked.then(|| Self { _held: Box::new(file) }),
-            None => {
-                FallbackLock::create(&marker, watch)?.map(|marker| Self { _held: Box::new(marker) })
-            }
-        })
+            Some(true) => Some(Box::new(file)),
+            Some(false) => None,
+            None => FallbackLock::create(&marker, watch)?.map(|marker| Box::new(marker) as _),
+        };
+        let Some(held) = held else { return Ok(None) };
+        let note = home.locks().join(format!("{name}{HOLDER}{}", std::process::id()));
+        // A full disk must not prevent the removal that would free it.
+        let _ = std::fs::write(&note, this_process());
+        Ok(Some(Self { _held: held, note }))
     }
+}
+
+/// ``process 4242 on login1 (`cudaup install`)``
+fn this_process() -> String {
+    #[cfg(unix)]
+    let host = format!(" on {}", rustix::system::uname().nodename().to_string_lossy());
+    #[cfg(not(unix))]
+    let host = "";
+    let command = std::env::args_os().nth(1).unwrap_or_default();
+    format!("process {}{host} (`cudaup {}`)", std::process::id(), command.display())
 }
 
 /// Whether `file` is now locked. `None` if its file system has no flock, as on some Lustre and NFS mounts.

@@ -1,14 +1,9 @@
 //! The home folder: every path in it, its settings, its locks and the toolkits it holds.
 
 pub mod cache;
-pub mod inventory;
 pub mod lock;
 pub mod programs;
-pub mod receipt;
 pub mod settings;
-pub mod toolkit;
-pub mod user_path;
-pub mod variables;
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -16,9 +11,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use log::warn;
 
-pub use self::receipt::Receipt;
 pub use self::settings::Settings;
-pub use self::toolkit::{Toolkit, ToolkitId};
+use crate::env::{Env, variables};
 use crate::files;
 use crate::model::hint::find_cause;
 use crate::model::{Hint, Platform};
@@ -32,17 +26,18 @@ pub struct Home {
     root: PathBuf,
     /// A second home that is only ever read.
     shared: Option<Box<Home>>,
+    /// The user for whom sudo has made this process root.
+    sudo_user: Option<u32>,
 }
 
 impl Home {
     /// Finds the user's home and the shared one. Creates nothing.
-    pub fn locate() -> Result<Self> {
-        let root = match variables::path(variables::HOME) {
-            Some(root) => root,
-            None => home_of_this_program().map_or_else(default_root, Ok)?,
-        };
-        let mut home = Self::at(&root)?;
-        if let Some(shared) = variables::path(variables::SHARED) {
+    pub fn locate(env: &Env) -> Result<Self> {
+        let root = env.path(variables::HOME).or_else(|| home_of(env.program()));
+        let mut home = Self::at(&root.map_or_else(default_root, Ok)?)?;
+        home.sudo_user =
+            env.text("SUDO_UID").filter(|_| files::owner::is_root()).and_then(|it| it.parse().ok());
+        if let Some(shared) = env.path(variables::SHARED) {
             let shared = Self::at(&shared)?;
             if !shared.root.is_dir() {
                 return Err(anyhow!(
@@ -74,7 +69,7 @@ impl Home {
                 .hint("run `cudaup self update`, or set CUDAUP_HOME to another folder"));
             }
         }
-        Ok(Self { root, shared: None })
+        Ok(Self { root, shared: None, sudo_user: None })
     }
 
     /// Makes the home ready for writing.
@@ -116,11 +111,9 @@ impl Home {
 
     /// Under sudo, root would leave files in the user's home that the user cannot change.
     fn refuse_sudo(&self) -> Result<()> {
-        let Some(user) = variables::text("SUDO_UID").filter(|_| files::owner::is_root()) else {
-            return Ok(());
-        };
+        let Some(user) = self.sudo_user else { return Ok(()) };
         let nearest = self.root.ancestors().find(|folder| folder.exists());
-        if nearest.and_then(files::owner::other_owner).is_some_and(|it| it.to_string() == user) {
+        if nearest.and_then(files::owner::other_owner) == Some(user) {
             return Err(anyhow!("{} belongs to the user who ran sudo", self.root.display()).hint(
                 "cudaup needs no root: leave sudo out, or give root a CUDAUP_HOME of its own",
             ));
@@ -157,7 +150,7 @@ impl Home {
 
     /// Keeps `write` and the sweep of `staging` apart.
     pub fn lock_staged_files(&self) -> Result<lock::Lock> {
-        lock::Lock::acquire(self, "staged-files", lock::Access::Exclusive, || ())
+        lock::Lock::acquire(self, "staged-files", lock::Access::Exclusive, "the home")
     }
 
     pub fn root(&self) -> &Path {
@@ -225,8 +218,7 @@ impl Home {
 }
 
 /// A program in `<home>/bin` belongs to that home, wherever the home has been moved.
-fn home_of_this_program() -> Option<PathBuf> {
-    let program = std::env::current_exe().ok()?;
+fn home_of(program: &Path) -> Option<PathBuf> {
     let root = program.parent().filter(|bin| bin.ends_with("bin"))?.parent()?;
     let format = files::read_small_text(&root.join(FORMAT_FILE)).ok()??;
     format.trim().bytes().all(|byte| byte.is_ascii_digit()).then(|| root.to_owned())

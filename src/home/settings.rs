@@ -8,11 +8,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use log::warn;
 
+use super::Home;
 use super::lock::{Access, Lock};
-use super::{Home, variables};
+use crate::env::{Env, variables};
 use crate::files;
 use crate::model::text::{excerpt, listed};
-use crate::model::{Hint, Request};
+use crate::model::{Hint, Request, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Setting {
@@ -33,6 +34,15 @@ pub enum Setting {
 }
 
 impl Setting {
+    /// The setting that stands for one source's server, if there is one.
+    pub fn mirror_of(source: Source) -> Option<Self> {
+        Self::named(&format!("{source}-mirror"))
+    }
+
+    pub fn is_mirror(self) -> bool {
+        self.to_string().ends_with("mirror")
+    }
+
     fn named(key: &str) -> Option<Self> {
         Self::from_str(&key.replace('_', "-"), true).ok()
     }
@@ -41,7 +51,7 @@ impl Setting {
     fn parse(self, text: &str) -> Result<toml::Value> {
         Ok(match self {
             Self::Default => text.parse::<Request>()?.to_string().into(),
-            Self::Mirror | Self::CondaForgeMirror | Self::NvidiaMirror => text.into(),
+
             Self::AutoInstall | Self::RunPath => match text.trim().to_ascii_lowercase().as_str() {
                 "true" | "1" | "yes" | "on" => true.into(),
                 "false" | "0" | "no" | "off" => false.into(),
@@ -51,6 +61,7 @@ impl Setting {
                 Ok(seconds @ 1..) => i64::from(seconds).into(),
                 _ => bail!("{self} is a number of seconds, not `{}`", excerpt(text)),
             },
+            _ => text.into(),
         })
     }
 }
@@ -71,8 +82,8 @@ pub struct Settings {
 
 impl Settings {
     /// For `cudaup`, which refuses what it does not know.
-    pub fn load(home: &Home) -> Result<Self> {
-        let settings = Self::read(home)?;
+    pub fn load(env: &Env, home: &Home) -> Result<Self> {
+        let settings = Self::read(env, home)?;
         match settings.unknown.first() {
             Some(unknown) => {
                 Err(anyhow!("{unknown}").hint("correct that line, or run `cudaup self update`"))
@@ -82,15 +93,15 @@ impl Settings {
     }
 
     /// For launchers, which outlive their release in shared homes and images.
-    pub fn load_known(home: &Home) -> Result<Self> {
-        let settings = Self::read(home)?;
+    pub fn load_known(env: &Env, home: &Home) -> Result<Self> {
+        let settings = Self::read(env, home)?;
         for unknown in &settings.unknown {
             warn!("{unknown}; going on without it");
         }
         Ok(settings)
     }
 
-    fn read(home: &Home) -> Result<Self> {
+    fn read(env: &Env, home: &Home) -> Result<Self> {
         let mut settings = Self::default();
         for path in home.with_shared().map(Home::settings_file) {
             settings
@@ -100,7 +111,7 @@ impl Settings {
         }
         for &setting in Setting::value_variants() {
             let name = variables::for_setting(&setting.to_string());
-            if let Some(text) = variables::text(&name) {
+            if let Some(text) = env.text(&name) {
                 let value = setting.parse(&text).with_context(|| format!("cannot use {name}"));
                 settings.values.insert(setting, value.hint("correct or unset that variable")?);
             }
@@ -148,7 +159,7 @@ impl Settings {
     pub fn store(home: &Home, setting: Setting, text: Option<&str>) -> Result<()> {
         let value = text.map(|text| setting.parse(text)).transpose()?;
         home.create()?;
-        let _lock = Lock::acquire(home, "settings", Access::Exclusive, || ())?;
+        let _lock = Lock::acquire(home, "settings", Access::Exclusive, "the settings")?;
         let path = home.settings_file();
         let text = files::read_small_text(&path)?.unwrap_or_default();
         files::parse_toml::<toml::Table>(&text)

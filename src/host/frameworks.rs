@@ -1,15 +1,17 @@
 //! The Python frameworks of a project, and the CUDA they were built with. Python is never run.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::Deserialize;
 
 use super::python::{self, EnvState, site_packages};
-use super::requirements;
+use crate::env::Env;
 use crate::files;
-use crate::home::variables;
-use crate::model::{Request, Version};
+use crate::model::{Request, Version, VersionRange};
 use crate::project::{self, PIN_FILE};
 
 #[derive(Clone, Debug)]
@@ -33,16 +35,16 @@ impl fmt::Display for Framework {
 
 /// Those of the first place that has any: an environment that is active or the project's, its
 /// lock or requirements, or the Python on PATH. The one strictest about its release is first.
-pub fn of_project(folder: &Path) -> Vec<Framework> {
+pub fn of_project(env: &Env, folder: &Path) -> Vec<Framework> {
     let folders = project_folders(folder);
-    let (ambient, close): (Vec<_>, Vec<_>) = python::environments(&folders, variables::get)
-        .partition(|(state, _)| *state == EnvState::Ambient);
-    let home = variables::path("HOME");
+    let (ambient, close): (Vec<_>, Vec<_>) =
+        python::environments(&folders, env).partition(|(state, _)| *state == EnvState::Ambient);
+    let home = env.path("HOME");
     let elsewhere = ambient.iter().flat_map(|(_, it)| python::import_prefixes(it, home.as_deref()));
     close
         .iter()
         .map(|(_, environment)| installed_in(environment, true))
-        .chain(folders.iter().map(|folder| Vec::from_iter(requirements::framework_in(folder))))
+        .chain(folders.iter().map(|folder| Vec::from_iter(framework_in(folder))))
         .chain(elsewhere.map(|environment| installed_in(&environment, false)))
         .find(|found| !found.is_empty())
         .unwrap_or_default()
@@ -116,4 +118,76 @@ pub(super) fn tagged(tag: &str) -> Option<Version> {
         return None;
     };
     Some(if cuda.is_exact() { cuda.series() } else { cuda })
+}
+
+/// Locks come first, since they say what was resolved.
+const FILES: &[&str] = &[
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "pylock.toml",
+    "requirements.txt",
+    "pyproject.toml",
+    "environment.yml",
+    "environment.yaml",
+];
+
+/// What follows a package's name to give its version, in a requirement or in a lock.
+const IS: &str = r#"(?:\[[\w,-]*\])?(?:"\s+version = "| *(?:===?|~=|=) *"?)"#;
+
+/// The most telling first. `cuda` is a tag for the release; `version` is looked up in the table.
+const SIGNS: &[(&str, &str)] = &[
+    ("PyTorch", r"\btorch%is%[0-9.a-z]+\+cu(?<cuda>\d+)"),
+    ("PyTorch", r"/whl/(?:nightly/)?cu(?<cuda>\d+)"),
+    ("PyTorch", r"\bpytorch-cuda%is%(?<cuda>\d+\.\d+)"),
+    ("PyTorch", r"\btorch%is%[0-9.a-z]+\+(?:cpu|rocm)|/whl/(?:cpu|rocm)"),
+    (
+        "the CUDA runtime",
+        r"\b(?:nvidia[-_]cuda[-_]runtime(?:[-_]cu\d+)?|cuda-version|cudatoolkit)%is%(?<cuda>\d+\.\d+)",
+    ),
+    ("PyTorch", r"(?:^|[^\w-])(?<package>torch)%is%(?<version>\d+\.\d+(?:\.\d+)?)"),
+    (
+        "TensorFlow",
+        r"(?:^|[^\w-])(?<package>tensorflow)(?:-gpu)?%is%(?<version>\d+\.\d+(?:\.\d+)?)",
+    ),
+    ("JAX", r"\bjax(?:\[|[-_])cuda(?<cuda>\d+)"),
+    ("CuPy", r"\bcupy[-_]cuda(?<cuda>\d+)"),
+];
+
+pub(super) fn framework_in(folder: &Path) -> Option<Framework> {
+    FILES.iter().map(|name| folder.join(name)).filter(|path| path.is_file()).find_map(|source| {
+        if crate::project::is_ignored(&source) {
+            return None;
+        }
+        let text = files::read_text(&source).ok()??;
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        let text = lines.filter_map(|line| line.split(" #").next()).collect::<Vec<_>>().join("\n");
+        SIGNS.iter().find_map(|&(name, sign)| {
+            let pattern = format!("(?i-u){}", sign.replace("%is%", IS));
+            let pattern = regex::bytes::Regex::new(&pattern).expect("the pattern is valid");
+            let found = pattern.captures(text.as_bytes())?;
+            let group = |key| std::str::from_utf8(found.name(key)?.as_bytes()).ok();
+            let cuda = match group("package").zip(group("version")) {
+                Some((package, version)) => Some(usual_release(package, &version.parse().ok()?)?),
+                None => group("cuda").and_then(tagged),
+            };
+            let version = group("version").map(str::to_owned);
+            Some(Framework { name, version, cuda, source: source.clone(), is_in_use: false })
+        })
+    })
+}
+
+/// The reader of `manifests/frameworks.toml`.
+fn usual_release(package: &str, version: &Version) -> Option<Version> {
+    #[derive(Deserialize)]
+    struct Row {
+        versions: VersionRange,
+        cuda: Version,
+    }
+    static TABLE: LazyLock<BTreeMap<String, Vec<Row>>> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../manifests/frameworks.toml"))
+            .expect("the built-in table is valid")
+    });
+    let rows = TABLE.get(&package.to_ascii_lowercase())?;
+    rows.iter().find(|row| row.versions.contains(version)).map(|row| row.cuda.clone())
 }

@@ -6,5 +6,46 @@ pub mod frameworks;
 pub mod gpu;
 pub mod msvc;
 pub mod python;
-mod requirements;
 pub mod toolkits;
+
+use std::sync::OnceLock;
+
+use self::gpu::Driver;
+use self::msvc::Toolset;
+use crate::env::Env;
+use crate::home::Home;
+
+/// What can be learnt only by running something. Each answer is sought on first use, and a test
+/// can give its own.
+pub struct Machine {
+    env: Env,
+    /// Where answers are remembered.
+    home: Home,
+    pub driver: OnceLock<Driver>,
+    pub toolsets: OnceLock<Vec<Toolset>>,
+    pub ask_compiler: compiler::Ask,
+}
+
+impl Machine {
+    pub fn new(env: &Env, home: &Home) -> Self {
+        let (driver, toolsets) = Default::default();
+        Self { env: env.clone(), home: home.clone(), driver, toolsets, ask_compiler: compiler::ask }
+    }
+
+    /// The same machine, as a process with other variables sees it.
+    #[must_use]
+    pub fn under(&self, env: Env) -> Self {
+        let (home, driver, toolsets) =
+            (self.home.clone(), self.driver.clone(), self.toolsets.clone());
+        Self { env, home, driver, toolsets, ask_compiler: self.ask_compiler }
+    }
+
+    pub fn driver(&self) -> &Driver {
+        self.driver.get_or_init(|| Driver::detect(&self.env))
+    }
+
+    /// Every MSVC toolset that compiles for x64.
+    pub fn toolsets(&self) -> &[Toolset] {
+        self.toolsets.get_or_init(|| msvc::installed(&self.env, &self.home))
+    }
+}

@@ -1,9 +1,8 @@
 //! Python environments. Shims call this, so it runs nothing and looks no further than it is asked to.
 
-use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crate::model::Platform;
+use crate::env::Env;
 
 /// What ties an environment to the work at hand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,21 +24,18 @@ impl EnvState {
     }
 }
 
-/// The environments for work in a project's `folders`, the closest first. `variable` reads one that is not empty.
-pub fn environments(
-    folders: &[&Path],
-    variable: impl Fn(&str) -> Option<OsString>,
-) -> impl Iterator<Item = (EnvState, PathBuf)> {
+/// The environments for work in a project's `folders`, the closest first.
+pub fn environments(folders: &[&Path], env: &Env) -> impl Iterator<Item = (EnvState, PathBuf)> {
     let own = |name: &'static str| folders.iter().map(move |folder| folder.join(name));
     // conda activates its base environment in every shell, which says nothing of this project.
-    let conda = variable("CONDA_PREFIX").map(PathBuf::from);
-    let is_base = variable("CONDA_DEFAULT_ENV").is_some_and(|name| name == "base");
+    let conda = env.path("CONDA_PREFIX");
+    let is_base = env.get("CONDA_DEFAULT_ENV").is_some_and(|name| name == "base");
     let (conda, base) = if is_base { (None, conda) } else { (conda, None) };
-    let active = variable("VIRTUAL_ENV").map(PathBuf::from);
+    let active = env.path("VIRTUAL_ENV");
     let of_uv = own(".venv").filter(|venv| !site_packages(venv).is_empty());
 
     let idle = own("venv").chain(own(".pixi/envs/default"));
-    let on_path = std::iter::once_with(move || on_path(&variable("PATH")?)).flatten();
+    let on_path = std::iter::once_with(move || on_path(env)).flatten();
     let active = active.map(|environment| (EnvState::Active, environment));
     active
         .into_iter()
@@ -55,13 +51,8 @@ pub fn environment_of(program: &Path) -> Option<PathBuf> {
     Some(prefix_above(&folder).to_owned()).filter(|prefix| is_separate(prefix))
 }
 
-fn on_path(path: &OsStr) -> Option<PathBuf> {
-    let find = |name| {
-        which::which_in_global(Platform::host().program(name), Some(path))
-            .ok()?
-            .find(|it| it.is_absolute())
-    };
-    let python = find("python3").or_else(|| find("python"))?;
+fn on_path(env: &Env) -> Option<PathBuf> {
+    let python = env.programs("python3").chain(env.programs("python")).next()?;
     // A venv's Python is a link to the one that made it.
     environment_of(&python)
         .or_else(|| Some(prefix_above(dunce::canonicalize(&python).ok()?.parent()?).to_owned()))

@@ -3,13 +3,13 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use crate::env::Env;
 use crate::files;
-use crate::home::toolkit::{LINK_FOLDER, release_of_folder};
-use crate::home::variables;
-use crate::model::{Platform, Version};
+use crate::model::Version;
+use crate::toolkit::{LINK_FOLDER, RUNTIME_HEADER, prefix_in_a_home, release_of_folder};
 
 /// The toolkits in the places that NVIDIA's installers and distributions use, by their real paths.
-pub fn found() -> Vec<(Version, PathBuf)> {
+pub fn found(env: &Env) -> Vec<(Version, PathBuf)> {
     let folders_in = |parent: &Path, start: &str| {
         let entries = files::entries(parent).unwrap_or_default();
         entries
@@ -18,7 +18,7 @@ pub fn found() -> Vec<(Version, PathBuf)> {
             .map(|(_, path)| path)
             .collect::<Vec<_>>()
     };
-    let folders = match variables::path("ProgramFiles").filter(|_| cfg!(windows)) {
+    let folders = match env.path("ProgramFiles").filter(|_| cfg!(windows)) {
         Some(programs) => {
             folders_in(&programs.join("NVIDIA GPU Computing Toolkit").join("CUDA"), "v")
         }
@@ -36,33 +36,13 @@ pub fn found() -> Vec<(Version, PathBuf)> {
     toolkits
 }
 
-/// Whether `path` lies in a prefix of any cudaup home, also one that has been uninstalled.
-pub fn is_cudaups(path: &Path) -> bool {
-    cudaup_prefix_of(path).is_some()
-}
-
-fn cudaup_prefix_of(path: &Path) -> Option<&Path> {
-    let is_prefix = |folder: &Path| {
-        let Some((release, rest)) = name_of(folder).split_once('-') else { return false };
-        folder.parent().is_some_and(|parent| parent.ends_with("toolkits"))
-            && release.parse::<Version>().is_ok()
-            && rest.starts_with(Platform::host().as_str())
-    };
-    path.ancestors().find(|folder| is_prefix(folder))
-}
-
-/// Whether `path` is a toolkit or one of its own folders.
-pub fn is_part_of_one(path: &Path) -> bool {
-    root_of(path).is_some()
-}
-
 /// The toolkit that `path` is a folder of, if it holds nothing else that a user may need. So there is
 /// none for /usr/bin or a conda environment's `lib`, though either may hold a toolkit's files.
 pub fn root_of(path: &Path) -> Option<&Path> {
     if !path.is_absolute() {
         return None;
     }
-    if let Some(prefix) = cudaup_prefix_of(path) {
+    if let Some(prefix) = prefix_in_a_home(path) {
         return Some(prefix);
     }
     // conda's packages keep the toolkit's headers and libraries apart, in `targets`.
@@ -84,13 +64,13 @@ pub fn root_of(path: &Path) -> Option<&Path> {
 /// Whether a folder has link stubs, which the loader would take for the real libraries.
 pub fn holds_stubs(folder: &Path) -> bool {
     (folder.ends_with("stubs") || folder.ends_with(LINK_FOLDER))
-        && (is_part_of_one(folder)
+        && (root_of(folder).is_some()
             || ["libcuda.so", "libcuda.so.1"].iter().any(|stub| folder.join(stub).exists()))
 }
 
 /// Containers sometimes keep the driver inside their toolkit. A prefix's `compat` does not count.
 pub fn holds_driver(folder: &Path) -> bool {
-    !is_cudaups(folder) && folder.join("libcuda.so.1").exists()
+    prefix_in_a_home(folder).is_none() && folder.join("libcuda.so.1").exists()
 }
 
 fn is_inner_name(name: &str) -> bool {
@@ -141,7 +121,7 @@ fn holds_only_a_toolkit(root: &Path) -> bool {
 }
 
 fn has_headers(root: &Path) -> bool {
-    root.join("include").join("cuda_runtime_api.h").exists()
+    root.join("include").join(RUNTIME_HEADER).exists()
 }
 
 fn is_shared(root: &Path) -> bool {

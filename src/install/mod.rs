@@ -1,123 +1,260 @@
-//! Carries plans out, and reports progress as events.
+//! Carries plans out: installs, changes, repairs and removes toolkits.
 
-mod apply;
-mod contents;
-mod decoders;
-mod download;
+mod edit;
 mod fallback;
-mod host_fit;
-mod job;
-mod local_file;
-pub mod lockfile;
-pub mod mirror;
-mod obtain;
+mod order;
 pub mod prune;
-pub mod remove;
-mod request;
 pub mod shims;
-pub mod tidy;
-mod toolkit;
-pub mod verify;
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use log::info;
 
-pub use self::job::Job;
-pub use self::local_file::LocalFile;
-pub use self::prune::{Prunable, Pruning};
-pub use self::remove::managed_receipt;
-pub use self::toolkit::Outcome;
-use crate::catalog::{Available, Catalog, indexes};
-use crate::fetch::{Fetcher, Progress};
-use crate::home::lock::{Access, Lock};
+use self::edit::Edit;
+pub use self::order::{Order, lockfile_for, newest};
+pub use self::prune::tidy;
+use crate::catalog::{Catalog, Target};
+use crate::context::Context;
+use crate::download::Downloader;
+use crate::home::settings::Setting;
 use crate::home::{Home, Settings};
-use crate::model::{Platform, Request, Source};
+use crate::model::text::listed;
+use crate::model::{Component, Hint, InnerPath, Part};
+use crate::prefix::{Damage, Prefix};
+use crate::store::CheckDepth;
+use crate::toolkit::{Kind, Receipt, Toolkit, ToolkitId, Variant};
+use crate::{files, resources};
 
-pub enum Event<'a> {
-    /// Before anything is downloaded. `bytes` leaves out artifacts of unknown size.
-    Fetching {
-        what: &'a str,
-        artifacts: usize,
-        bytes: u64,
-        of_unknown_size: usize,
-        progress: &'a Arc<Progress>,
-    },
-    Fetched,
-    /// Another process holds a lock on this.
-    Waiting(&'a str),
-    /// Something the user would not expect, and may want to act on.
-    Notice(String),
+pub struct Outcome {
+    pub toolkit: Toolkit,
+    pub receipt: Receipt,
+    /// `None` if the toolkit is new.
+    pub before: Option<Receipt>,
 }
 
-pub struct Installer<'a> {
-    pub home: &'a Home,
-    catalog: Catalog,
-    fetcher: Fetcher,
-    report: &'a (dyn Fn(Event) + Sync),
-    /// Whether what it learns on the way is kept out of the home.
-    pub is_dry_run: bool,
-}
-
-impl<'a> Installer<'a> {
-    pub fn new(
-        home: &'a Home,
-        settings: &Settings,
-        offline: bool,
-        report: &'a (dyn Fn(Event) + Sync),
-    ) -> Result<Self> {
-        Ok(Self {
-            home,
-            catalog: Catalog::of(home),
-            fetcher: Fetcher::new(settings, offline)?,
-            report,
-            is_dry_run: false,
-        })
-    }
-
-    pub fn fetcher(&self) -> &Fetcher {
-        &self.fetcher
-    }
-
-    /// The newest known match. An exact release that no manifest knows is looked up at NVIDIA.
-    pub fn available(
-        &self,
-        request: &Request,
-        platform: &Platform,
-        source: Option<Source>,
-    ) -> Result<Available> {
-        if let Request::Release(release) = request
-            && release.is_exact()
-            && *platform == Platform::host()
-            && !self.catalog.releases()?.contains(release)
-            && let Some(from_a_file) = self.home.find(request, None)?
-        {
-            return Ok(self.job_for(&from_a_file, Vec::new())?.available);
+/// Installs a toolkit or adds to one, in the home or `into` a folder. One in the shared home gets
+/// a twin in the user's own.
+pub fn install(
+    context: &Context,
+    downloader: &Downloader,
+    order: Order,
+    into: Option<&Path>,
+) -> Result<Outcome> {
+    resources::prepare_for_install()?;
+    let (home, id) = (&context.home, order.id());
+    let is_met = |outcome: &Outcome| order.spec.is_met_by(&outcome.receipt);
+    let outcome = if let Some(outcome) = current(home, &id, into)?.filter(is_met) {
+        if outcome.toolkit.kind != Kind::Shared {
+            restore_lost_files(context, downloader, &outcome.toolkit)?;
         }
-        if let Some(index) = indexes::if_unknown(&self.catalog, &self.fetcher, request)? {
-            if self.is_dry_run {
-                self.catalog.add_for_now(index);
-            } else {
-                index.keep(self.home)?;
+        tidy(home);
+        outcome
+    } else {
+        let (prefix, kind) =
+            into.map_or((home.prefix(&id), Kind::Managed), |it| (it.into(), Kind::Standalone));
+        let toolkit = Toolkit { id, prefix, kind };
+        let edit = Edit::begin(context, downloader, &toolkit)?;
+        // Whoever held the lock may have done the work.
+        match current(home, &toolkit.id, into)? {
+            Some(outcome) if is_met(&outcome) => outcome,
+            current => {
+                let before = current.map(|outcome| outcome.receipt);
+                let Order { available, spec, .. } = &order;
+                let target =
+                    Target::here(&context.machine, &available.release, &available.platform, spec);
+                let planner = fallback::Planner {
+                    catalog: Catalog::of(home),
+                    order,
+                    target,
+                    before: before.as_ref(),
+                    downloader,
+                };
+                let receipt = planner.carry_out(&edit)?;
+                Outcome { toolkit: toolkit.clone(), receipt, before }
             }
         }
-        self.catalog.resolve(request, platform, source)
+    };
+    if into.is_none() {
+        shims::refresh(&context.env, home)?;
     }
+    Ok(outcome)
+}
 
-    fn lock(&self, name: &str, what: &str, access: Access) -> Result<Lock> {
-        Lock::acquire(self.home, name, access, || (self.report)(Event::Waiting(what)))
+/// Whether `order` is for the home's first toolkit that a default can name.
+pub fn is_first(home: &Home, order: &Order) -> Result<bool> {
+    Ok(order.variant == Variant::Plain
+        && home.installed()?.iter().all(|it| it.id.variant != Variant::Plain))
+}
+
+/// Returns whether there was no default.
+pub fn make_default_unless_set(context: &Context, toolkit: &Toolkit) -> Result<bool> {
+    if context.reloaded()?.settings.default_toolkit().is_some() {
+        return Ok(false);
     }
+    Settings::store(&context.home, Setting::Default, Some(&toolkit.release().to_string()))
+        .map(|()| true)
+}
 
-    /// Shared by all who change a toolkit; exclusive for deleting from the store.
-    pub fn lock_store(&self, access: Access) -> Result<Lock> {
-        Lock::store(self.home, access, || (self.report)(Event::Waiting("the store")))
+/// The toolkit as it is now, which may be in the shared home.
+fn current(home: &Home, id: &ToolkitId, into: Option<&Path>) -> Result<Option<Outcome>> {
+    const NEW_FOLDER: &str = "give --into a new or empty folder";
+    let prefixes: Vec<PathBuf> = match into {
+        Some(folder) => vec![folder.into()],
+        None => home.with_shared().map(|home| home.prefix(id)).collect(),
+    };
+    for (index, prefix) in prefixes.iter().enumerate() {
+        let (toolkit, receipt) = match Toolkit::installed_at(home, prefix) {
+            Ok(Some(found)) => found,
+            Err(error) if index == 0 => return Err(error),
+            Err(error) => {
+                log::warn!("passing over the shared home's CUDA {id}: {error}");
+                continue;
+            }
+            Ok(None) => continue,
+        };
+        if receipt.release != id.release {
+            return Err(
+                anyhow!("{} holds CUDA {}", prefix.display(), receipt.release).hint(NEW_FOLDER)
+            );
+        }
+        return Ok(Some(Outcome {
+            toolkit,
+            before: Some(receipt.clone()),
+            receipt: receipt.known()?,
+        }));
     }
-
-    pub fn notice(&self, text: String) {
-        (self.report)(Event::Notice(text));
+    match into {
+        Some(file) if file.is_file() => {
+            Err(anyhow!("{} is not a folder", file.display()).hint(NEW_FOLDER))
+        }
+        Some(folder) if !Prefix::at(folder).is_unfinished()? => {
+            Err(anyhow!("{} is not empty", folder.display()).hint(NEW_FOLDER))
+        }
+        _ => Ok(None),
     }
 }
 
-fn inner_lock(name: &str) -> String {
-    format!("{name}{}", crate::home::lock::INNER)
+/// Repairs files that are gone or empty, as a power cut leaves them, so that installing again
+/// mends a toolkit. Files that someone has edited are left to `verify`.
+fn restore_lost_files(context: &Context, downloader: &Downloader, toolkit: &Toolkit) -> Result<()> {
+    let mut lost = Prefix::at(&toolkit.prefix).damage(CheckDepth::Quick)?;
+    lost.retain(|(path, damage)| {
+        *damage == Damage::Missing || files::is_empty_file(&path.below(&toolkit.prefix))
+    });
+    let Some((first, _)) = lost.first() else { return Ok(()) };
+    info!("restoring files that CUDA {} has lost, such as {first}", toolkit.name());
+    repair(context, downloader, toolkit, &lost)
+}
+
+/// Fetches only the artifacts whose stored copy is damaged too. Changed files are set aside.
+pub fn repair(
+    context: &Context,
+    downloader: &Downloader,
+    toolkit: &Toolkit,
+    damage: &[(InnerPath, Damage)],
+) -> Result<()> {
+    let paths: Vec<InnerPath> = damage.iter().map(|(path, _)| path.clone()).collect();
+    let edit = Edit::begin(context, downloader, toolkit)?;
+    edit.apply(&mut toolkit.managed_receipt()?, &[], Some(&paths))
+}
+
+/// Returns the components that went.
+pub fn remove_components(
+    context: &Context,
+    downloader: &Downloader,
+    toolkit: &Toolkit,
+    unwanted: &[Component],
+) -> Result<BTreeSet<Component>> {
+    let edit = Edit::begin(context, downloader, toolkit)?;
+    let before = toolkit.managed_receipt()?;
+    let goes = |component: &Component| unwanted.iter().any(|unwanted| unwanted.includes(component));
+    let (removed, staying): (BTreeSet<&Component>, BTreeSet<_>) =
+        before.components().into_iter().partition(|it| goes(it));
+    if let Some(absent) =
+        unwanted.iter().find(|unwanted| !removed.iter().any(|it| unwanted.includes(it)))
+    {
+        return Err(anyhow!("CUDA {} does not have {absent} installed", toolkit.name())
+            .hint("`cudaup component list` shows what it has"));
+    }
+    let dependents: BTreeSet<String> = staying
+        .iter()
+        .filter(|component| component.needs().iter().any(|needed| removed.contains(needed)))
+        .map(|it| if it.part() == Part::Static { it.to_string() } else { it.family().to_owned() })
+        .collect();
+    if !dependents.is_empty() {
+        return Err(anyhow!(
+            "{} cannot go: still needed by {}",
+            listed(unwanted),
+            listed(&dependents)
+        )
+        .hint("name those too, to remove them together"));
+    }
+    let mut receipt = before.clone();
+    receipt.remove(goes);
+    prune::free_when_unused(&context.home, &before);
+    edit.apply(&mut receipt, &[], None)?;
+    Ok(removed.into_iter().cloned().collect())
+}
+
+/// Removes one of `Home::installed`.
+pub fn uninstall(context: &Context, toolkit: &Toolkit, keep_cache: bool) -> Result<()> {
+    let (downloader, prefix) = (Downloader::none(context)?, Prefix::at(&toolkit.prefix));
+    let edit = Edit::begin(context, &downloader, toolkit)?;
+    // A damaged receipt must not make a toolkit impossible to remove.
+    if let Ok(Some(mut receipt)) = toolkit.receipt() {
+        // Only the list tells cudaup's files from the user's, and the store can make it again.
+        if prefix.file_list(&receipt).is_err() {
+            edit.apply(&mut receipt, &[], None).map_err(|error| {
+                anyhow!("{error:#}")
+                    .context(format!("the list of CUDA {}'s files is damaged", toolkit.name()))
+                    .hint(format!(
+                        "run `{}` first, or delete {} yourself",
+                        toolkit.command_to_repair(),
+                        toolkit.prefix.display()
+                    ))
+            })?;
+        }
+        if !keep_cache {
+            prune::free_when_unused(&context.home, &receipt);
+        }
+    }
+    if prefix.remove()? {
+        info!(
+            "{} stays, for the files in it that someone has added or edited",
+            toolkit.prefix.display()
+        );
+    }
+    Ok(())
+}
+
+/// Gives every toolkit of the home the running cudaup's launcher, and renews the shims.
+/// Returns how many toolkits had to keep their old one.
+pub fn refresh_programs(context: &Context) -> Result<usize> {
+    let (launcher, downloader) = (shims::launcher(&context.env)?, Downloader::none(context)?);
+    // The prefix's copy ends in a line of its own.
+    let is_current = |bytes: Vec<u8>| {
+        bytes.strip_prefix(&*launcher).is_some_and(|rest| rest.starts_with(b"\ncudaup"))
+    };
+    let refresh = |toolkit: &Toolkit| {
+        if files::read_bytes(&toolkit.program("nvcc"))?.is_none_or(is_current) {
+            return Ok(());
+        }
+        Edit::begin(context, &downloader, toolkit)?.apply(
+            &mut toolkit.managed_receipt()?,
+            &[],
+            None,
+        )
+    };
+    let mut kept = 0;
+    for toolkit in context.home.installed()?.iter().filter(|it| it.kind == Kind::Managed) {
+        if let Err(error) = refresh(toolkit) {
+            info!("CUDA {} keeps the earlier cudaup's launcher: {error}", toolkit.name());
+            kept += 1;
+        }
+    }
+    shims::refresh(&context.env, &context.home)?;
+    tidy(&context.home);
+    Ok(kept)
 }

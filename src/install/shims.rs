@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Result, anyhow};
 use log::warn;
 
+use crate::env::Env;
 use crate::files;
 use crate::home::Home;
 use crate::home::programs::{self, CUDA_ENV, CUDAUP, SHIM, beside_running};
@@ -18,16 +19,16 @@ use crate::model::{Hint, Platform};
 pub const PROGRAMS: [&str; 3] = [SHIM, CUDA_ENV, CUDAUP];
 
 /// The bytes of the program that each prefix gets as its `bin/nvcc`.
-pub fn launcher() -> Result<Vec<u8>> {
-    Ok(files::read_existing(&beside_running(SHIM)?)?)
+pub fn launcher(env: &Env) -> Result<Vec<u8>> {
+    Ok(files::read_existing(&beside_running(env, SHIM)?)?)
 }
 
 /// Puts the shims in place, or renews them if cudaup has changed since.
-pub fn refresh(home: &Home) -> Result<()> {
+pub fn refresh(env: &Env, home: &Home) -> Result<()> {
     let mut copies = Vec::new();
     if !has_own_cudaup(home) {
         for program in [SHIM, CUDA_ENV] {
-            copies.push((beside_running(program)?, in_bin(home, program)));
+            copies.push((beside_running(env, program)?, in_bin(home, program)));
         }
     }
     copies.extend(SHIMMED.iter().map(|tool| (in_bin(home, SHIM), in_bin(home, tool))));
@@ -57,16 +58,17 @@ pub fn refresh(home: &Home) -> Result<()> {
 }
 
 /// Whether the home has shims, which [`refresh`] would renew from the running cudaup.
-pub fn are_of_another_build(home: &Home) -> bool {
+pub fn are_of_another_build(env: &Env, home: &Home) -> bool {
     let shim = in_bin(home, SHIM);
     shim.exists()
         && !has_own_cudaup(home)
-        && beside_running(SHIM).is_ok_and(|original| !is_current(&original, &shim))
+        && beside_running(env, SHIM).is_ok_and(|original| !is_current(&original, &shim))
 }
 
 /// Copies the running cudaup's programs into the home. None is replaced until all are written.
-pub fn adopt_programs(home: &Home) -> Result<()> {
-    let originals = PROGRAMS.iter().map(|name| beside_running(name)).collect::<Result<Vec<_>>>()?;
+pub fn adopt_programs(env: &Env, home: &Home) -> Result<()> {
+    let originals =
+        PROGRAMS.iter().map(|name| beside_running(env, name)).collect::<Result<Vec<_>>>()?;
     PROGRAMS.iter().try_for_each(|name| refuse_another_program(&in_bin(home, name)))?;
     let _staging = prepare(home)?;
     let mut staged = Vec::new();

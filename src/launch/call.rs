@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::env::Env;
 use crate::files;
-use crate::home::variables;
 
 /// Options that the launcher reads, by their short and long names.
 const READ: &[(&str, &str)] = &[
@@ -40,16 +40,18 @@ pub(super) struct Call {
     /// Options by their short names, with their values.
     options: Vec<(&'static str, String)>,
     operands: Vec<PathBuf>,
+    /// ccache turns itself off for the programs that it runs.
+    pub is_from_ccache: bool,
 }
 
 impl Call {
     /// Reads `arguments` with the options files they name, and the two variables that nvcc adds to them.
-    pub fn of(arguments: &[OsString], variable: impl Fn(&str) -> Option<String>) -> Self {
-        let flags = |name| words(&variable(name).unwrap_or_default());
+    pub fn of(env: &Env, arguments: &[OsString]) -> Self {
+        let flags = |name| words(&env.text(name).unwrap_or_default());
         let mut all = flags("NVCC_PREPEND_FLAGS");
         all.extend(arguments.iter().map(|argument| argument.to_string_lossy().into_owned()));
         all.extend(flags("NVCC_APPEND_FLAGS"));
-        let mut call = Self::default();
+        let mut call = Self { is_from_ccache: env.has("CCACHE_DISABLE"), ..Self::default() };
         call.read(all, 0);
         call
     }
@@ -99,7 +101,7 @@ impl Call {
     }
 
     pub fn names_host_compiler(&self) -> bool {
-        self.values("-ccbin").next().is_some()
+        self.values("-ccbin").next().is_some() || self.has("-use-local-env --use-local-env")
     }
 
     /// `CMake`'s probe builds nothing, and has to get nvcc's own answer.
@@ -156,11 +158,6 @@ impl Call {
             None => Vec::new(),
         }
     }
-
-    /// Whether ccache makes this call. It turns itself off for the programs that it runs.
-    pub fn is_from_ccache() -> bool {
-        variables::get("CCACHE_DISABLE").is_some()
-    }
 }
 
 /// One of `READ`, in any of its spellings: `-I dir`, `-I=dir`, `-Idir`, `--include-path dir`.
@@ -194,7 +191,7 @@ mod tests {
     use super::*;
 
     fn call(line: &str) -> Call {
-        Call::of(&line.split(' ').map(OsString::from).collect::<Vec<_>>(), |_| None)
+        Call::of(&Env::default(), &line.split(' ').map(OsString::from).collect::<Vec<_>>())
     }
 
     #[test]

@@ -6,7 +6,6 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 
-use super::call::Call;
 use super::pins::CallContext;
 use crate::environment::Changes;
 use crate::home::cache;
@@ -27,7 +26,7 @@ pub(super) fn flags(
     is_shim: bool,
     changes: &mut Changes,
 ) -> Result<Vec<OsString>> {
-    let (call, is_cached) = (site.call, Call::is_from_ccache());
+    let (call, is_cached) = (site.call, site.call.is_from_ccache);
     let mut text = String::new();
     if is_cached && is_shim {
         text += if call.has("-E") { UNREADABLE_FILE } else { TIME_MACRO };

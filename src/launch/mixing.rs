@@ -5,11 +5,8 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 
 use super::call::Call;
-use crate::home::Toolkit;
-use crate::home::toolkit::release_in_header;
 use crate::model::{Hint, Version};
-
-const RUNTIME_HEADER: &str = "cuda_runtime_api.h";
+use crate::toolkit::{RUNTIME_HEADER, Toolkit, holds_runtime, release_around, release_in_header};
 
 /// gcc searches these after nvcc's own folder, wherever the command line has them.
 const STANDARD_INCLUDES: &[&str] = &["/usr/include", "/usr/local/include"];
@@ -42,12 +39,13 @@ pub(super) fn check(call: &Call, toolkit: &Toolkit) -> Result<()> {
         }
     }
     for folder in call.list("-L").iter().map(Path::new).filter(|_| call.links()) {
-        if !is_own(folder, toolkit) && !is_distributions(folder) && holds_runtime(folder) {
-            let headers =
-                ["../include", "../../include"].map(|it| folder.join(it).join(RUNTIME_HEADER));
-            if let Some(release) = headers.iter().find_map(|header| release_in_header(header)) {
-                stop("-L", folder, "libraries", release)?;
-            }
+        if !is_own(folder, toolkit)
+            && !is_distributions(folder)
+            && holds_runtime(folder)
+            && let Some(release) =
+                dunce::canonicalize(folder).ok().and_then(|it| release_around(&it))
+        {
+            stop("-L", folder, "libraries", release)?;
         }
     }
     Ok(())
@@ -61,12 +59,6 @@ pub(super) fn searches_distributions_toolkit(call: &Call) -> bool {
         .any(|folder| is_distributions(folder) && holds_runtime(folder))
 }
 
-pub(super) fn holds_runtime(folder: &Path) -> bool {
-    let names: &[_] =
-        if cfg!(windows) { &["cudart.lib"] } else { &["libcudart.so", "libcudart_static.a"] };
-    names.iter().any(|name| folder.join(name).exists())
-}
-
 fn is_distributions(folder: &Path) -> bool {
     let is_multiarch = folder.to_string_lossy().trim_end_matches('/').ends_with("-linux-gnu");
     let top = if is_multiarch { folder.parent().unwrap_or(folder) } else { folder };
@@ -74,7 +66,7 @@ fn is_distributions(folder: &Path) -> bool {
 }
 
 fn is_own(folder: &Path, toolkit: &Toolkit) -> bool {
-    toolkit.link.is_none()
+    !toolkit.is_linked()
         && folder.starts_with(&toolkit.prefix)
         && !folder.iter().any(|name| name == "..")
 }

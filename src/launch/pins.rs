@@ -5,29 +5,66 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 use super::call::Call;
-use super::cmake::RECONFIGURE;
+use crate::context::Context;
+use crate::env::{Env, variables};
 use crate::files;
-use crate::home::{Home, Toolkit, cache, variables};
+use crate::home::{Home, cache};
 use crate::host::cmake::BuildFolder;
 use crate::model::{Hint, Request};
 use crate::select::Selection;
+use crate::toolkit::{Kind, Toolkit};
+
+const RECONFIGURE: &str = "empty the build folder, and configure it again from the project's folder with `cuda-env cmake ...`";
 
 /// Where a call is made, and for what.
 pub(super) struct CallContext<'a> {
+    env: &'a Env,
     pub home: &'a Home,
     pub call: &'a Call,
-    pub folder: &'a Path,
-    pub build: Option<&'a BuildFolder>,
+    folder: &'a Path,
+    /// Only for the build's own calls: a call typed in that folder may be for any toolkit.
+    pub build: Option<BuildFolder>,
 }
 
-impl CallContext<'_> {
+impl<'a> CallContext<'a> {
+    pub fn new(context: &'a Context, call: &'a Call) -> Result<Self> {
+        let folder = context.env.working_folder()?;
+        let is_cmakes =
+            call.output().is_some_and(|output| output.iter().any(|name| name == "CMakeFiles"));
+        // ccache preprocesses to a file of its own.
+        let is_builds = is_cmakes || call.is_from_ccache && call.has("-E");
+        let build = if is_builds { folder.ancestors().find_map(BuildFolder::at) } else { None };
+        Ok(Self { env: &context.env, home: &context.home, call, folder, build })
+    }
+
+    /// What is asked for here, short of the default.
+    pub fn selection(&self, argument: Option<Request>) -> Result<Option<Selection>> {
+        Selection::explicit(self.env, argument)?.map_or_else(|| self.pin(), |it| Ok(Some(it)))
+    }
+
+    /// `CMake` has cached the headers, libraries and architectures of the toolkit that it first saw.
+    pub fn check_build_folder(
+        &self,
+        toolkit: &Toolkit,
+        selection: Option<&Selection>,
+    ) -> Result<()> {
+        let Some(build) = &self.build else { return Ok(()) };
+        let Some(configured) = build.series().filter(|it| *it != toolkit.release().series()) else {
+            return Ok(());
+        };
+        let why = selection
+            .map_or_else(|| "which this nvcc belongs to".into(), |it| it.origin.to_string());
+        let (folder, name) = (build.path.display(), toolkit.name());
+        Err(anyhow!("{folder} was configured for CUDA {configured}, but the build now gets CUDA {name} ({why})").hint(RECONFIGURE))
+    }
+
     /// The pin above the working folder, else above `CMake`'s top source folder, else above the inputs.
     /// The first two speak for the whole build, so a dependency's pin does not count beside them.
-    pub fn pin(&self) -> Result<Option<Selection>> {
+    fn pin(&self) -> Result<Option<Selection>> {
         if let Some(here) = Selection::pinned_at(self.home, self.folder)? {
             return Ok(Some(here));
         }
-        match self.build.and_then(BuildFolder::source) {
+        match self.build.as_ref().and_then(BuildFolder::source) {
             Some(source) => Selection::pinned_at(self.home, source),
             None => self.pin_of_inputs(),
         }
@@ -102,14 +139,13 @@ impl CallContext<'_> {
         if self.admits(&selection, toolkit) {
             return Ok(selection);
         }
-        let project = variables::path(variables::PROJECT).filter(|_| selection.project().is_some());
+        let project = self.env.path(variables::PROJECT).filter(|_| selection.project().is_some());
         let of_command =
             project.and_then(|folder| Selection::pinned_at(self.home, &folder).ok()?);
         if let Some(pin) = of_command.filter(|pin| self.admits(pin, toolkit)) {
             return Ok(pin);
         }
-        let variant =
-            selection.variant.as_ref().map(|it| format!(" with {it}")).unwrap_or_default();
+        let variant = &selection.variant;
         Err(anyhow!(
             "the build runs the nvcc of CUDA {} ({}), but CUDA {}{variant} is selected ({})",
             toolkit.name(),
@@ -127,17 +163,17 @@ impl CallContext<'_> {
     }
 
     fn admits(&self, selection: &Selection, toolkit: &Toolkit) -> bool {
-        // A prefix made with --into has no variant in its name.
         let has_other_addons = selection.project().is_some()
-            && toolkit.prefix.ends_with(toolkit.id.folder_name())
+            && toolkit.kind != Kind::Standalone
             && selection.variant != toolkit.id.variant;
         match &selection.request {
             Request::System => true,
-            Request::Linked(_) => {
-                self.home.find(&selection.request, None).ok().flatten().is_some_and(|linked| {
-                    same_file::is_same_file(&linked.prefix, &toolkit.prefix).unwrap_or(false)
-                })
-            }
+            Request::Linked(_) => self
+                .home
+                .find_plain(&selection.request)
+                .ok()
+                .flatten()
+                .is_some_and(|linked| files::is_same(&linked.prefix, &toolkit.prefix)),
             request => request.matches(toolkit.release()) && !has_other_addons,
         }
     }

@@ -1,32 +1,22 @@
 //! Makes what nvcc links start with no variable set.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::call::Call;
-use super::mixing;
-use crate::environment::Changes;
-use crate::home::Toolkit;
+use crate::env::Env;
+use crate::toolkit::Toolkit;
 
-/// The toolkit's library folder, unless it is one that the loader searches anyway.
-pub(super) fn library_folder(toolkit: &Toolkit) -> Option<PathBuf> {
-    let target = Path::new("targets").join(crate::model::Platform::host().target_folder());
-    let folders = [Path::new("lib64"), &target.join("lib"), Path::new("lib")]
-        .map(|it| toolkit.prefix.join(it));
-    let found = folders.into_iter().find(|it| toolkit.link.is_none() || mixing::holds_runtime(it));
-    found.filter(|_| toolkit.prefix != Path::new("/usr"))
-}
-
-pub(super) fn run_path_flags(call: &Call, libraries: &Path, changes: &Changes) -> Vec<OsString> {
+pub(super) fn flags(call: &Call, libraries: &Path, env: &Env) -> Vec<OsString> {
     // glibc refuses to start a static PIE that has a run path.
     if call.has("-static-pie") || call.host_flags().iter().any(|flag| flag == "-static-pie") {
         return Vec::new();
     }
     let mut run_path = libraries.as_os_str().to_owned();
     // The linker ignores this variable once it has a flag.
-    if let Some(users) = changes.get("LD_RUN_PATH") {
+    if let Some(users) = env.get("LD_RUN_PATH") {
         run_path.extend([":".as_ref(), users]);
     }
     let Some(run_path) = run_path.to_str() else { return Vec::new() };

@@ -7,90 +7,97 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, anyhow};
 
 use super::call::Call;
-use super::nvcc::Nvcc;
+use super::nvcc::{self, Invocation};
 use super::pins::CallContext;
-use super::{cmake, next, process, ready_toolkit, take_request};
-use crate::environment::Changes;
-use crate::home::receipt::RECORDS;
-use crate::home::{Home, Settings, Toolkit, programs, variables};
+use super::{next, process, ready_toolkit, take_request};
+use crate::context::Context;
+use crate::env::{Env, variables};
+use crate::environment::Entry;
+use crate::home::{Home, Settings, programs};
 use crate::model::Hint;
-use crate::select::{self, Selection};
+use crate::select::Selection;
+use crate::toolkit::receipt::RECORDS;
+use crate::toolkit::{Receipt, Toolkit};
 
-/// `note` is given what the user should know before the tool runs.
-pub fn run(called_as: &Path, arguments: Vec<OsString>, note: &dyn Fn(&str)) -> Result<ExitCode> {
-    process::hand_over(command(called_as, arguments, note)?)
-        .hint("run `cudaup doctor`, which examines the toolkit")
-}
+/// More launchers inside each other than this can only be a loop.
+const DEEPEST: u32 = 8;
 
-fn command(called_as: &Path, arguments: Vec<OsString>, note: &dyn Fn(&str)) -> Result<Command> {
-    let own = toolkit_around_this_program()?;
-    let depth = depth()?;
-    let mut command = tool_command(own, called_as, arguments, note)?;
-    command.env(variables::DEPTH, (depth + 1).to_string());
-    Ok(command)
-}
-
-/// How many of cudaup's launchers this call runs inside. It fails if that can only be a loop.
-fn depth() -> Result<u32> {
-    const DEEPEST: u32 = 8;
-    let depth = variables::text(variables::DEPTH).and_then(|text| text.parse().ok()).unwrap_or(0);
+pub fn run(env: &Env, called_as: &Path, arguments: Vec<OsString>) -> Result<ExitCode> {
+    let depth = env.text(variables::DEPTH).and_then(|text| text.parse().ok()).unwrap_or(0);
     if depth >= DEEPEST {
         return Err(anyhow!("nvcc keeps leading back to itself").hint(
             "a wrapper around nvcc cannot be its host compiler: name a real g++ in -ccbin, NVCC_CCBIN and CUDAHOSTCXX, and keep the wrapper off PATH as gcc or nvcc",
         ));
     }
-    Ok(depth)
+    let own_prefix =
+        env.program().ancestors().nth(2).filter(|prefix| Receipt::path(prefix).exists());
+    let mut command = match own_prefix {
+        Some(prefix) => as_launcher(env, prefix, arguments)?,
+        None => as_shim(
+            &Context::load_known(env, Home::locate(env)?)?,
+            tool_named_by(called_as)?,
+            arguments,
+        )?,
+    };
+    command.env(variables::DEPTH, (depth + 1).to_string());
+    process::hand_over(command).hint("run `cudaup doctor`, which examines the toolkit")
 }
 
-fn tool_command(
-    own: Option<Toolkit>,
-    called_as: &Path,
-    mut arguments: Vec<OsString>,
-    note: &dyn Fn(&str),
-) -> Result<Command> {
-    let (home, tool) = match &own {
-        Some(own) => (home_for(own)?, "nvcc"),
-        None => (Home::locate()?, tool_named_by(called_as)?),
+/// Runs the nvcc of the prefix that this program lies in, provided that no other is selected.
+fn as_launcher(env: &Env, prefix: &Path, arguments: Vec<OsString>) -> Result<Command> {
+    let home = home_for(env, prefix)?;
+    let Some((toolkit, _)) = Toolkit::installed_at(&home, prefix)? else {
+        return Err(anyhow!("{} has just been uninstalled", prefix.display()));
     };
-    let settings = Settings::load_known(&home)?;
-    let request = take_request(&mut arguments)?;
+    let context = if env.has(variables::BYPASS) {
+        Context::new(env, Settings::default(), home)
+    } else {
+        Context::load_known(env, home)?
+    };
     // Under `cuda-env` a prefix's nvcc comes first on PATH, and `nvcc +12.4` has to work there too.
-    let own = own.filter(|_| request.is_none());
-
-    let call = if tool == "nvcc" { Call::of(&arguments, variables::text) } else { Call::default() };
-    let folder = select::working_folder()?;
-    let build = cmake::build_folder_of(&call, &folder);
-    let site = CallContext { home: &home, call: &call, folder: &folder, build: build.as_ref() };
-    let chosen = || Selection::explicit(request)?.map_or_else(|| site.pin(), |it| Ok(Some(it)));
-    let nvcc = |toolkit: &Toolkit, selection: Option<&Selection>| {
-        Nvcc { site: &site, settings: &settings, toolkit, selection, is_shim: own.is_none() }
-            .command(&arguments, note)
-    };
-
-    if let Some(toolkit) = &own {
-        let selection = if call.builds() { chosen()? } else { None };
-        return nvcc(toolkit, selection.map(|it| site.confirm(toolkit, it)).transpose()?.as_ref());
+    if take_request(&mut arguments.clone())?.is_some() {
+        return as_shim(&context, "nvcc", arguments);
     }
-    let selection = chosen()?.or_else(|| Selection::by_default(&settings));
-    let selection = selection.as_ref();
-    let mut command = match selection.map_or(Ok(None), |it| ready_toolkit(&home, &settings, it))? {
-        Some(toolkit) if tool == "nvcc" => return nvcc(&toolkit, selection),
-        Some(toolkit) => {
-            let mut command = Command::new(toolkit.installed_program(tool)?);
-            Changes::of(&home, &toolkit, selection)?.apply_to(&mut command);
-            command
-        }
-        None => next::command(tool, selection)?,
+    if env.has(variables::BYPASS) {
+        return Invocation::bare(&toolkit)?.command(&arguments);
+    }
+    let call = Call::of(env, &arguments);
+    let site = CallContext::new(&context, &call)?;
+    let selection = if call.builds() { site.selection(None)? } else { None };
+    let selection = selection.map(|it| site.confirm(&toolkit, it)).transpose()?;
+    let entry = Entry {
+        context: &context,
+        toolkit: &toolkit,
+        selection: selection.as_ref(),
+        program: None,
     };
-    command.args(arguments);
-    Ok(command)
+    nvcc::launch(&site, entry, &arguments, false)
 }
 
-/// There is one if this is a prefix's `bin/nvcc`.
-fn toolkit_around_this_program() -> Result<Option<Toolkit>> {
-    let this = std::env::current_exe()?;
-    let Some(prefix) = dunce::simplified(&this).ancestors().nth(2) else { return Ok(None) };
-    Ok(Toolkit::installed_at(prefix)?.map(|(toolkit, _)| toolkit))
+/// Runs `tool` of the selected toolkit.
+fn as_shim(context: &Context, tool: &str, mut arguments: Vec<OsString>) -> Result<Command> {
+    let request = take_request(&mut arguments)?;
+    let call = if tool == "nvcc" { Call::of(&context.env, &arguments) } else { Call::default() };
+    let site = CallContext::new(context, &call)?;
+    let selection = site.selection(request)?.or_else(|| Selection::by_default(&context.settings));
+    let toolkit = selection.as_ref().map_or(Ok(None), |it| ready_toolkit(context, it))?;
+    let Some(toolkit) = &toolkit else {
+        let mut command = next::command(&context.env, tool, selection.as_ref())?;
+        command.args(arguments);
+        return Ok(command);
+    };
+    let entry = Entry { context, toolkit, selection: selection.as_ref(), program: None };
+    match tool {
+        "nvcc" if context.env.has(variables::BYPASS) => {
+            Invocation::bare(toolkit)?.command(&arguments)
+        }
+        "nvcc" => nvcc::launch(&site, entry, &arguments, true),
+        _ => {
+            let mut command = Command::new(toolkit.installed_program(tool)?);
+            entry.changes()?.apply_to(command.args(arguments));
+            Ok(command)
+        }
+    }
 }
 
 fn tool_named_by(called_as: &Path) -> Result<&str> {
@@ -101,16 +108,15 @@ fn tool_named_by(called_as: &Path) -> Result<&str> {
     })
 }
 
-/// The user's home or, if there is none, the one that `toolkit` lies in. Its nvcc has to work for anyone.
-fn home_for(toolkit: &Toolkit) -> Result<Home> {
-    let users = Home::locate();
-    let is_named =
-        [variables::HOME, variables::SHARED].iter().any(|it| variables::get(it).is_some());
+/// The user's home or, if there is none, the one that `prefix` lies in. Its nvcc has to work for anyone.
+fn home_for(env: &Env, prefix: &Path) -> Result<Home> {
+    let users = Home::locate(env);
+    let is_named = env.has(variables::HOME) || env.has(variables::SHARED);
     if users.as_ref().is_ok_and(|home| is_named || home.exists()) {
         return users;
     }
-    let around = toolkit.prefix.ancestors().nth(2).and_then(|root| Home::at(root).ok());
-    around
-        .filter(Home::exists)
-        .map_or_else(|| users.or_else(|_| Home::at(&toolkit.prefix.join(RECORDS))), Ok)
+    match prefix.ancestors().nth(2).and_then(|root| Home::at(root).ok()).filter(Home::exists) {
+        Some(around) => Ok(around),
+        None => users.or_else(|_| Home::at(&prefix.join(RECORDS))),
+    }
 }

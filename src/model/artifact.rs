@@ -28,15 +28,33 @@ pub enum Source {
     Unknown,
 }
 
+/// Each source's name, which is also its folder in a mirror, and its own server.
+const SOURCES: &[(Source, &str, Option<&str>)] = &[
+    (Source::CondaForge, "conda-forge", Some(env!("CUDAUP_CONDA_FORGE_URL"))),
+    (Source::Nvidia, "nvidia", Some("https://developer.download.nvidia.com/compute")),
+    (
+        Source::Bootlin,
+        "bootlin",
+        Some("https://toolchains.bootlin.com/downloads/releases/toolchains"),
+    ),
+    (Source::File, "file", None),
+];
+
+impl Source {
+    /// Those that have a server, with its address.
+    pub fn servers() -> impl Iterator<Item = (Self, &'static str)> {
+        SOURCES.iter().filter_map(|&(source, _, address)| Some((source, address?)))
+    }
+}
+
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::CondaForge => "conda-forge",
-            Self::Nvidia => "nvidia",
-            Self::Bootlin => "bootlin",
-            Self::File => "file",
-            Self::Unknown => "unknown",
-        })
+        f.pad(
+            SOURCES
+                .iter()
+                .find(|(source, ..)| source == self)
+                .map_or("unknown", |(_, name, _)| name),
+        )
     }
 }
 
@@ -46,6 +64,7 @@ impl fmt::Display for Source {
 pub struct Artifact {
     /// What is inside. With several, files are told apart by the patterns in `components.toml`,
     /// and the first one takes those that no pattern claims.
+    #[serde(deserialize_with = "not_empty")]
     pub holds: Vec<Component>,
     pub source: Source,
     /// Below the source's address, and below the source's folder in a mirror.
@@ -61,7 +80,18 @@ pub struct Artifact {
     pub earlier_checksum: Option<Checksum>,
 }
 
+fn not_empty<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<Component>, D::Error> {
+    let holds = Some(Vec::deserialize(deserializer)?).filter(|holds: &Vec<_>| !holds.is_empty());
+    holds.ok_or_else(|| serde::de::Error::custom("an artifact holds at least one component"))
+}
+
 impl Artifact {
+    /// The component that takes the files which no other claims.
+    pub fn main(&self) -> &Component {
+        &self.holds[0]
+    }
     pub fn file_name(&self) -> &str {
         self.path.file_name()
     }

@@ -29,9 +29,24 @@ pub struct Family {
     in_installers: Option<VersionRange>,
     pub folder: Option<String>,
     only_on: Option<String>,
+    /// Set if NVIDIA has indexes of it, to the releases that an archive fits where they do not say.
+    pub nvidia_index: Option<VersionRange>,
+    pub conda_packages: Vec<String>,
+    /// `build.rs` reads these two.
+    root_variables: Vec<String>,
+    other_variables: Vec<String>,
 }
 
+/// The add-ons' variables, which launchers need without parsing the table: each add-on's name, the
+/// variables that are set to the prefix, and those that may name another copy of it.
+pub const ADDON_VARIABLES: &[(&str, &[&str], &[&str])] =
+    include!(concat!(env!("OUT_DIR"), "/addon_variables.rs"));
+
 impl Family {
+    /// The add-on that is a host compiler.
+    pub const GCC: &str = "gcc";
+    /// The add-on that is NVIDIA's forward-compatibility driver.
+    pub const COMPAT: &str = "compat";
     pub fn all() -> &'static [Self] {
         #[derive(Deserialize)]
         struct Table {

@@ -24,6 +24,11 @@ impl Version {
         Self { numbers: numbers.to_vec(), text: text.into() }
     }
 
+    /// `12.4` for 12040, which is how headers and drivers give a release.
+    pub fn numbered(number: u32) -> Self {
+        Self::new(&[number / 1000, number % 1000 / 10])
+    }
+
     pub fn numbers(&self) -> &[u32] {
         &self.numbers
     }
@@ -50,6 +55,11 @@ impl Version {
     /// Whether `other` starts with this version.
     pub fn covers(&self, other: &Self) -> bool {
         other.numbers.starts_with(&self.numbers)
+    }
+
+    /// The first three numbers. One source gives an add-on a fourth, and another does not.
+    pub fn upstream(&self) -> &[u32] {
+        &self.numbers[..self.numbers.len().min(3)]
     }
 
     pub fn at_least(&self, numbers: &[u32]) -> bool {

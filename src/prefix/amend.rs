@@ -5,7 +5,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::tree::Tree;
-use crate::home::Receipt;
+use crate::toolkit::Receipt;
 
 /// Functions that CUDA declares as throwing, by the glibc 2.x that declares them too, as not throwing.
 const NEW_IN_GLIBC: &[(u32, &str)] = &[(41, "(?:sin|cos)pif?"), (42, "rsqrtf?")];

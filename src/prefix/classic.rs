@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::tree::{Node, Tree};
-use crate::home::Receipt;
-use crate::home::toolkit::REAL_NVCC;
+use crate::model::Family;
+use crate::toolkit::{REAL_NVCC, Receipt};
 use crate::unpack::Digest;
 
 /// Headers that went from `include/` to `include/crt/` between 8.0 and 10.0. Code expects either.
@@ -85,7 +85,7 @@ fn install_launcher(tree: &mut Tree, receipt: &Receipt, launcher: &[u8]) -> Resu
     let mark = format!(
         "\ncudaup launcher for CUDA {} nvcc {real_digest} gcc {:?}\n",
         receipt.release,
-        receipt.addons.get("gcc").map(ToString::to_string)
+        receipt.addons.get(Family::GCC).map(ToString::to_string)
     );
     tree.insert(path(REAL_NVCC).parse()?, real);
     tree.write(&path("nvcc"), [launcher, mark.as_bytes()].concat(), true)

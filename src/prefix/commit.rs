@@ -13,10 +13,11 @@ use super::file_list::{FileList, FileRecord};
 use super::placer::{Placer, has_symlinks};
 use super::tree::{Node, Tree};
 use super::{Damage, Sharing};
-use crate::home::receipt::RECORDS;
-use crate::home::{Receipt, programs};
+use crate::home::programs;
 use crate::model::{Hint, InnerPath};
 use crate::store::CheckDepth;
+use crate::toolkit::Receipt;
+use crate::toolkit::receipt::RECORDS;
 use crate::{files, resources};
 
 /// A prefix's folder. The caller of any method that changes it holds its lock.

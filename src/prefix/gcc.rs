@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 
 use super::tree::Tree;
-use crate::home::Receipt;
 use crate::host::compiler::ADDON_BIN;
-use crate::model::{InnerPath, Version};
+use crate::model::{Family, InnerPath, Version};
+use crate::toolkit::Receipt;
 
 const WRAPPER: &str = include_str!("gcc.sh");
 
@@ -15,7 +15,7 @@ const RUN_PATH_SPECS: &str =
 const LIBRARY_SPECS: &str = "*link:\n+ --library-path=%:getenv(CUDAUP_GCC_TOP /run/c++)\n";
 
 pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
-    let Some(version) = receipt.addons.get("gcc") else { return Ok(()) };
+    let Some(version) = receipt.addons.get(Family::GCC) else { return Ok(()) };
     // A compiler of another make, given with --from, is used as it is.
     let Some([gcc, gxx]) = drivers(tree) else { return Ok(()) };
     // conda's `specs` would write the folder that the package was built in into every program.
@@ -69,7 +69,7 @@ fn drivers(tree: &Tree) -> Option<[InnerPath; 2]> {
         let matching = |pattern| tree.matching(ADDON_BIN, &format!("{ADDON_BIN}/{pattern}"));
         patterns.into_iter().flat_map(matching).find(is_plain)
     };
-    Some([find("gcc")?, find("g++")?])
+    Some([find(Family::GCC)?, find("g++")?])
 }
 
 /// Links the run-time libraries into folders that hold nothing else, for the linker and for run paths.

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::tree::{Node, Tree};
-use crate::home::Receipt;
-use crate::home::toolkit::LINK_FOLDER;
 use crate::model::Component;
+use crate::toolkit::{LINK_FOLDER, Receipt};
 
 /// Returns the libraries of which only the link stub is installed, with the component that has each.
 pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<BTreeMap<String, Component>> {

@@ -22,12 +22,11 @@ pub use self::commit::Prefix;
 pub use self::file_list::{Damage, FileList, FileRecord};
 pub use self::placer::Sharing;
 pub use self::tree::Tree;
-use crate::home::Receipt;
-use crate::home::receipt::RECORDS;
-use crate::home::toolkit::{REAL_NVCC, release_in_header};
 use crate::model::text::listed;
 use crate::model::{Component, Family, Hint, InnerPath, Part, Source};
 use crate::store::Stored;
+use crate::toolkit::receipt::RECORDS;
+use crate::toolkit::{REAL_NVCC, Receipt, release_in_header};
 
 /// Where a prefix keeps the licence of each component.
 pub const LICENCES: &str = "licenses";

@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::LICENCES;
 use super::tree::{Node, Tree};
-use crate::home::Receipt;
-use crate::home::receipt::SelectedArtifact;
 use crate::model::{Component, Family, InnerPath};
 use crate::store::Stored;
+use crate::toolkit::Receipt;
+use crate::toolkit::receipt::SelectedArtifact;
 use crate::unpack::{Content, Listing, Packing, installer};
 
 /// Folders that move, first match first. `*` is any one name; an empty place drops the folder.
@@ -47,7 +47,7 @@ pub(super) fn lay_out(
         let owner = claimant.and_then(|family| {
             pick.artifact.holds.iter().find(|held| held.family() == family.name)
         });
-        pick.components.contains(&owner.unwrap_or(&pick.artifact.holds[0]).part_holding(path))
+        pick.components.contains(&owner.unwrap_or(pick.artifact.main()).part_holding(path))
     };
 
     for entry in &stored.listing.entries {
@@ -97,7 +97,7 @@ impl<'a> Layout<'a> {
         Ok(Self {
             receipt,
             packing: listing.packing,
-            main: &pick.artifact.holds[0],
+            main: pick.artifact.main(),
             wrapper,
             patch_rules: patch_rules(stored)?,
             versioned_lib,

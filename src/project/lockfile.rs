@@ -10,8 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Pin;
 use crate::files;
+use crate::home::Home;
 use crate::model::text::listed;
-use crate::model::{Artifact, Checksum, Component, Hint, InnerPath, Platform, Source, Version};
+use crate::model::{
+    Artifact, Checksum, Component, Family, Hint, InnerPath, Platform, Source, Version,
+};
+use crate::toolkit::{Receipt, ToolkitId, Variant};
 
 const FORMAT: u32 = 1;
 
@@ -106,11 +110,31 @@ impl Lockfile {
 }
 
 impl Locked {
-    /// The key of its variant prefix. Two locks share a prefix only if they name the same bytes.
-    pub fn variant(&self) -> String {
+    /// The variant of `release` that holds this. Its key is made of the checksums. One installer serves
+    /// several profiles, so where another lock's prefix has that key, the components count too. That
+    /// prefix is then the second value, if it has all of this lock's and can serve until `install` has run.
+    pub fn variant(&self, home: &Home, release: &Version) -> (Variant, Option<Variant>) {
+        let key = |text: &str| {
+            Variant::Locked(Checksum::sha256_of(text.as_bytes()).as_str()[..10].into())
+        };
         let checksums: String =
             self.artifacts.iter().map(|artifact| artifact.checksum.as_str()).collect();
-        format!("lock{}", &Checksum::sha256_of(checksums.as_bytes()).as_str()[..10])
+        let (usual, exact) =
+            (key(&checksums), key(&format!("{checksums} {}", listed(&self.components))));
+        let receipt = |variant: &Variant| {
+            let id = ToolkitId { release: release.clone(), variant: variant.clone() };
+            home.with_shared().find_map(|home| Receipt::load(&home.prefix(&id)).ok()?)
+        };
+        if receipt(&exact).is_some() {
+            return (exact, None);
+        }
+        let Some(receipt) = receipt(&usual) else { return (usual, None) };
+        let mut installed = receipt.components();
+        installed.retain(|it| it.family() != Family::GCC || self.components.contains(it));
+        if installed.iter().copied().eq(&self.components) {
+            return (usual, None);
+        }
+        (exact, self.components.iter().all(|it| installed.contains(it)).then_some(usual))
     }
 
     pub fn lists(&self, artifact: &Artifact) -> bool {

@@ -16,6 +16,7 @@ use crate::files;
 use crate::home::{Home, cache};
 use crate::model::text::excerpt;
 use crate::model::{Hint, Platform, Request};
+use crate::toolkit::Variant;
 
 pub const PIN_FILE: &str = ".cuda-version";
 const LOCK_FILE: &str = "cuda.lock";
@@ -118,14 +119,15 @@ impl Project {
     }
 
     /// The request and variant of the prefix that this project uses.
-    pub fn wants(&self, lockfile: Option<&Lockfile>) -> Result<(Request, Option<String>)> {
-        Ok(match lockfile {
-            Some(lockfile) => (
-                Request::Release(lockfile.release.clone()),
-                Some(lockfile.on(&Platform::host())?.variant()),
-            ),
-            None => (self.pin.request.clone(), self.pin.variant()),
-        })
+    pub fn wants(&self, home: &Home, lockfile: Option<&Lockfile>) -> Result<(Request, Variant)> {
+        if let Some(lockfile) = lockfile {
+            let (variant, stand_in) =
+                lockfile.on(&Platform::host())?.variant(home, &lockfile.release);
+            return Ok((Request::Release(lockfile.release.clone()), stand_in.unwrap_or(variant)));
+        }
+        let (request, later) = (self.pin.request.clone(), self.pin.later_variant());
+        let is_later = later != self.pin.variant() && home.find(&request, &later)?.is_some();
+        Ok((request, if is_later { later } else { self.pin.variant() }))
     }
 
     /// Notes this project in the home, so that `prune` knows its toolkit is wanted.

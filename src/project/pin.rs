@@ -12,6 +12,7 @@ use crate::files;
 use crate::model::hint::next_step;
 use crate::model::text::{excerpt, listed};
 use crate::model::{Component, ComponentSpec, Family, Hint, Platform, Profile, Request};
+use crate::toolkit::Variant;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {
@@ -125,14 +126,14 @@ impl Pin {
     }
 
     /// The key of the variant prefix that its add-on versions call for.
-    pub fn variant(&self) -> Option<String> {
-        variant_of(self.components.iter().collect())
+    pub fn variant(&self) -> Variant {
+        Variant::of_addons(&self.components)
     }
 
     /// The key that a later cudaup has used, if the unknown lines with a version are add-ons.
-    pub fn later_variant(&self) -> Option<String> {
+    pub fn later_variant(&self) -> Variant {
         let later = self.unknown.iter().filter_map(|unknown| unknown.as_addon.as_ref());
-        variant_of(self.components.iter().chain(later).collect())
+        Variant::of_addons(self.components.iter().chain(later))
     }
 
     /// What decides its downloads, on one line and in one spelling.
@@ -251,13 +252,6 @@ impl Pin {
         self.components.insert(spec);
         Ok(())
     }
-}
-
-fn variant_of(components: BTreeSet<&ComponentSpec>) -> Option<String> {
-    let fixed = components
-        .into_iter()
-        .filter_map(|spec| Some(format!("{}{}", spec.component, spec.version.as_ref()?)));
-    Some(fixed.collect::<Vec<_>>().join("-")).filter(|key| !key.is_empty())
 }
 
 const LIMIT: usize = 200;

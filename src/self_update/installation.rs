@@ -35,7 +35,7 @@ impl Installation {
     }
 
     pub fn change(home: &Home, change: impl FnOnce(&mut Self)) -> Result<()> {
-        let _lock = Lock::acquire(home, "installation", Access::Exclusive, || ())?;
+        let _lock = Lock::acquire(home, "installation", Access::Exclusive, "the home")?;
         let mut record = Self::load(home.root())?.unwrap_or_default();
         change(&mut record);
         home.write(&Self::path(home.root()), &serde_json::to_vec_pretty(&record)?)

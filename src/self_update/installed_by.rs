@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::installation::Installation;
+use crate::env::Env;
 use crate::files;
-use crate::home::programs;
 
 pub enum InstalledBy {
     /// The install script, into the home at this path.
@@ -34,8 +34,8 @@ const UV_TOOL: Manager =
     Manager { name: "uv", upgrade: "uv tool upgrade cudaup", remove: "uv tool uninstall cudaup" };
 
 impl InstalledBy {
-    pub fn of_this_program() -> Result<Self> {
-        let program = programs::running()?;
+    pub fn of_this_program(env: &Env) -> Result<Self> {
+        let program = dunce::canonicalize(env.program())?;
         let folder = program.parent().context("a program has a folder")?;
         let root = folder.parent().unwrap_or(folder);
         Ok(if folder.ends_with("bin") && Installation::path(root).exists() {

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, anyhow};
 use url::Host;
 
+use crate::env::Env;
+use crate::env::variables::RELEASES;
 use crate::fetch::Location;
-use crate::home::variables::{self, RELEASES};
 use crate::model::{Checksum, Hint, Platform, Version};
 
 /// As `sha256sum` writes it.
@@ -29,8 +30,8 @@ pub fn archive_name(version: &Version, platform: &Platform) -> String {
     format!("{}.{extension}", folder_name(version, platform))
 }
 
-pub fn location_from_variable() -> Result<Option<Location>> {
-    variables::text(RELEASES).as_deref().map(location).transpose()
+pub fn location_from_variable(env: &Env) -> Result<Option<Location>> {
+    env.text(RELEASES).as_deref().map(location).transpose()
 }
 
 /// The checksums come from the same place as the programs, so the way there has to be safe.

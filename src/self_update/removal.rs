@@ -6,19 +6,19 @@ use anyhow::Result;
 
 use super::installation::Installation;
 use super::update::SCRATCH;
-use crate::catalog::nvidia_index::ADDON_PRODUCTS;
-use crate::catalog::{CUDA, Catalog};
+use crate::catalog::{Catalog, nvidia_index};
+use crate::env::Env;
 use crate::fetch::is_partial_file;
-use crate::home::inventory::link_in;
+use crate::files;
 use crate::home::lock::{Access, Lock};
-use crate::home::receipt::RECORDS;
-use crate::home::{Home, Settings, ToolkitId, programs, variables};
-use crate::install::prune::is_checksum;
-use crate::install::tidy::clear_staging;
-use crate::install::{Event, shims};
+use crate::home::{Home, Settings};
+use crate::install::{prune, shims};
 use crate::prefix::Prefix;
 use crate::project::registered_in;
-use crate::{files, store};
+use crate::store::{self, is_checksum};
+use crate::toolkit::ToolkitId;
+use crate::toolkit::inventory::link_in;
+use crate::toolkit::receipt::RECORDS;
 
 #[derive(Default)]
 pub struct Remains {
@@ -29,11 +29,13 @@ pub struct Remains {
 }
 
 /// The program and the records go last, so that a run that was cut short can be repeated.
-pub fn uninstall(home: &Home, report: &dyn Fn(Event)) -> Result<Remains> {
+pub fn uninstall(env: &Env, home: &Home) -> Result<Remains> {
     let record = Installation::load(home.root())?;
-    let store = Lock::store(home, Access::Exclusive, || report(Event::Waiting("the store")))?;
+    let store = Lock::store(home, Access::Exclusive)?;
+    // A damaged toolkit stops the sweep only after `staging` is cleared, and is removed below.
+    let _ = prune::sweep(home, &store);
     remove_data(home)?;
-    unlink_pip_caches();
+    unlink_pip_caches(env);
     unlink_aliases(home);
 
     let mut remains = Remains::default();
@@ -47,16 +49,15 @@ pub fn uninstall(home: &Home, report: &dyn Fn(Event)) -> Result<Remains> {
     }
     if record.is_some() {
         #[cfg(windows)]
-        crate::home::user_path::remove(&home.bin())?;
+        crate::self_update::user_path::remove(&home.bin())?;
         for name in shims::PROGRAMS {
             let program = shims::in_bin(home, name);
             if !shims::is_another_program(&program) {
-                remove_program(&program, home)?;
+                remove_program(env, &program, home)?;
             }
         }
     }
 
-    clear_staging(home)?;
     if Settings::is_as_written(&home.settings_file()) {
         files::remove_file(&home.settings_file())?;
     }
@@ -93,7 +94,7 @@ fn remove_data(home: &Home) -> Result<()> {
     })?;
     files::remove_files_where(&home.links(), |name, path| link_in(name, path).is_some())?;
     files::remove_files_where(&home.projects(), |name, path| registered_in(name, path).is_some())?;
-    for product in [CUDA].into_iter().chain(ADDON_PRODUCTS) {
+    for product in nvidia_index::products() {
         let mut learned = Catalog::of(home).learned(product)?;
         learned.retain(|(_, path)| path.starts_with(home.catalog()));
         files::remove_files_where(&home.catalog().join(product), |_, path| {
@@ -108,9 +109,9 @@ fn remove_data(home: &Home) -> Result<()> {
 
 /// `cuda-env` gives each toolkit a folder in pip's cache, with links to the shared downloads.
 /// What pip has put there since is pip's.
-fn unlink_pip_caches() {
+fn unlink_pip_caches(env: &Env) {
     let usual = directories::BaseDirs::new().map(|folders| folders.cache_dir().join("pip"));
-    for cache in variables::path("PIP_CACHE_DIR").into_iter().chain(usual) {
+    for cache in env.path("PIP_CACHE_DIR").into_iter().chain(usual) {
         let mut keyed = files::entries(&cache).unwrap_or_default();
         keyed.retain(|(name, _)| name.starts_with("cudaup-"));
         for (_, folder) in &keyed {
@@ -136,10 +137,8 @@ fn unlink_aliases(home: &Home) {
 }
 
 /// Windows cannot delete a running program, so there it is moved away and deleted once it has ended.
-fn remove_program(path: &Path, home: &Home) -> Result<()> {
-    let is_running =
-        || Ok::<_, anyhow::Error>(same_file::is_same_file(path, programs::running()?)?);
-    if cfg!(windows) && is_running().unwrap_or(false) {
+fn remove_program(env: &Env, path: &Path, home: &Home) -> Result<()> {
+    if cfg!(windows) && files::is_same(path, env.program()) {
         return Ok(self_replace::self_delete_outside_path(dunce::canonicalize(home.root())?)?);
     }
     Ok(files::remove_file(path)?)

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::environment::CUDA_COMPILER;
-use crate::environment::shell::Shell;
+use crate::env::Env;
 use crate::files;
-use crate::home::variables;
 use crate::model::Hint;
+use crate::shell::Shell;
 
 /// A start-up file, which need not exist, and the line that belongs in it.
 pub struct StartupFile {
@@ -31,28 +30,21 @@ pub(super) struct Edit {
 impl StartupFile {
     /// `.profile`, the files that other shells have, and the login shell's. The line goes at the
     /// end of the file read last, so that it wins over an earlier `/usr/local/cuda/bin`.
-    pub fn all(bin: &Path) -> Result<Vec<Self>> {
+    pub fn all(env: &Env, bin: &Path) -> Result<Vec<Self>> {
         let user = std::env::home_dir().context("this user has no home folder");
         let user = user.hint("set HOME, or pass --no-modify-path")?;
-        let login = variables::path("SHELL").unwrap_or_default();
-        let zsh = variables::path("ZDOTDIR").unwrap_or_else(|| user.clone());
-        let config = variables::path("XDG_CONFIG_HOME").unwrap_or_else(|| user.join(".config"));
-        let candidates = [
-            (user.join(".profile"), Shell::Sh, true),
-            // Creating one of these two would hide `.profile` from bash.
-            (user.join(".bash_profile"), Shell::Bash, false),
-            (user.join(".bash_login"), Shell::Bash, false),
-            (user.join(".bashrc"), Shell::Bash, login.ends_with("bash")),
-            (zsh.join(".zshrc"), Shell::Zsh, login.ends_with("zsh")),
-            (config.join("fish/config.fish"), Shell::Fish, login.ends_with("fish")),
-        ];
-        candidates
-            .into_iter()
-            .filter(|(path, _, is_needed)| *is_needed || path.exists())
-            .map(|(path, shell, _)| {
-                Ok(Self { path: std::path::absolute(path)?, line: line(shell, bin)? })
-            })
-            .collect()
+        let bin = bin
+            .to_str()
+            .filter(|text| !text.contains([':', '\n', '\r']))
+            .with_context(|| format!("{} cannot go on PATH by a line in a profile", bin.display()))
+            .hint("set CUDAUP_HOME to a Unicode path with no colon or line break")?;
+        let mut all = Vec::new();
+        for shell in Shell::all() {
+            for (path, line) in shell.startup_lines(env, &user, bin)? {
+                all.push(Self { path: std::path::absolute(path)?, line });
+            }
+        }
+        Ok(all)
     }
 
     /// `None` if the line is there.
@@ -109,23 +101,4 @@ fn ensure_writable(path: &Path) -> Result<()> {
     let is_read_only = path.metadata().is_ok_and(|metadata| metadata.permissions().readonly());
     ensure!(!is_read_only, "{} is read-only", path.display());
     Ok(())
-}
-
-fn line(shell: Shell, bin: &Path) -> Result<String> {
-    let bin = bin
-        .to_str()
-        .filter(|text| !text.contains([':', '\n', '\r']))
-        .with_context(|| format!("{} cannot go on PATH by a line in a profile", bin.display()))
-        .hint("set CUDAUP_HOME to a Unicode path with no colon or line break")?;
-    let bin = String::from_utf8(shell.quote(bin.as_ref())?)?;
-    let code = match shell {
-        Shell::Fish => format!(r#"if test "$PATH[1]" != {bin}; set -gx PATH {bin} $PATH; end"#),
-        _ => format!(r#"case "$PATH" in {bin}:*) ;; *) export PATH={bin}:"$PATH" ;; esac"#),
-    };
-    // Otherwise CMake prefers a distribution's nvcc beside g++ to the shim.
-    let for_cmake = match shell {
-        Shell::Fish => format!("set -q {CUDA_COMPILER}; or set -gx {CUDA_COMPILER} nvcc"),
-        _ => format!(r#"export {CUDA_COMPILER}="${{{CUDA_COMPILER}:-nvcc}}""#),
-    };
-    Ok(format!("{code}; {for_cmake} # added by cudaup"))
 }

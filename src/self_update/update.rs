@@ -10,11 +10,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::installation::Installation;
 use super::release::{self, CHECKSUMS, Release};
+use crate::env::Env;
+use crate::env::variables::{self, RELEASES};
 use crate::fetch::{Fetcher, Location, Unavailable};
 use crate::files;
 use crate::home::programs::CUDAUP;
 use crate::home::settings::Setting;
-use crate::home::variables::{self, RELEASES};
 use crate::home::{Home, Settings};
 use crate::install::shims::PROGRAMS;
 use crate::model::hint::find_cause;
@@ -36,12 +37,12 @@ pub struct Update {
 
 impl Update {
     /// For the cudaup in the home at `root`, which may be in a format that this one cannot read.
-    pub fn look_up(root: &Path) -> Result<Self> {
-        let of_home = |root: &Path| Settings::load(&Home::at(root)?);
+    pub fn look_up(env: &Env, root: &Path) -> Result<Self> {
+        let of_home = |root: &Path| Settings::load(env, &Home::at(root)?);
         // A home that does not exist has only the variables for settings.
         let settings = of_home(root).or_else(|_| of_home(&root.join(SCRATCH)))?;
-        let location = locate(root, &settings)?;
-        let fetcher = Fetcher::new(&settings, false)?;
+        let location = locate(env, root, &settings)?;
+        let fetcher = Fetcher::new(env, &settings, false)?;
         let checksums = download(&fetcher, location.join(CHECKSUMS))?;
         let platform = Platform::host();
         let release = release::newest(&String::from_utf8_lossy(&checksums), &platform)
@@ -94,8 +95,8 @@ impl Update {
     }
 }
 
-fn locate(root: &Path, settings: &Settings) -> Result<Location> {
-    if let Some(location) = release::location_from_variable()? {
+fn locate(env: &Env, root: &Path, settings: &Settings) -> Result<Location> {
+    if let Some(location) = release::location_from_variable(env)? {
         return Ok(location);
     }
     let recorded = Installation::load(root)?

@@ -2,15 +2,19 @@
 //!
 //! A folder appears by one rename after its checksum has passed, and counts while it has its listing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use indicatif::DecimalBytes;
+use log::debug;
 
-use crate::fetch::ArtifactReader;
+use crate::download::Downloader;
+use crate::fetch::{ArtifactReader, Download, partial_path};
 use crate::home::Home;
-use crate::model::{Checksum, Hint};
+use crate::home::lock::Lock;
+use crate::model::{Artifact, Checksum, Hint};
 use crate::unpack::{self, Blob, Budget, Digest, Entry, Listing};
 use crate::{files, resources};
 
@@ -31,6 +35,47 @@ pub enum CheckDepth {
     Full,
 }
 
+/// Gets `downloads` into the store, unless they are there. `store` is the store's lock.
+pub fn obtain(
+    downloader: &Downloader,
+    store: &Lock,
+    what: &str,
+    mut downloads: Vec<Download>,
+    depth: CheckDepth,
+) -> Result<BTreeMap<Checksum, Stored>> {
+    let home = downloader.home;
+    let find = |artifact: &Artifact| Stored::find(home, &artifact.checksum, depth);
+    let mut stored = BTreeMap::new();
+    downloads.retain(|Download { artifact, .. }| {
+        find(artifact).map(|it| stored.insert(artifact.checksum.clone(), it)).is_none()
+    });
+    debug!("the store has {} artifacts of {what}, and lacks {}", stored.len(), downloads.len());
+    check_space(home, &downloads)?;
+    stored.extend(downloader.each(store, what, downloads, find, |reader, budget| {
+        Stored::admit(home, reader, budget)
+    })?);
+    Ok(stored)
+}
+
+fn check_space(home: &Home, downloads: &[Download]) -> Result<()> {
+    /// Real toolkits unpack to between two and four times their download.
+    const TYPICAL_EXPANSION: u64 = 3;
+    let in_all =
+        downloads.iter().filter_map(Download::size).sum::<u64>().saturating_mul(TYPICAL_EXPANSION);
+    // What an interrupted run downloaded is part of that, and already on the disk.
+    let partial =
+        |it: &Download| files::size_on_disk(&partial_path(&home.downloads(), it.artifact)).ok();
+    let needed = in_all.saturating_sub(downloads.iter().filter_map(partial).sum());
+    match fs4::available_space(home.root()) {
+        Ok(free) if free < needed => {
+            let (needed, free) = (DecimalBytes(needed), DecimalBytes(free));
+            Err(anyhow!("this needs about {needed} in {}, which has {free} free", home.root().display())
+                .hint("try `--profile build` or `minimal`, run `cudaup prune`, or set CUDAUP_HOME to a larger disk"))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Stored {
     /// The artifact's files in this home or the shared one, if they are there and undamaged.
     pub fn find(home: &Home, checksum: &Checksum, depth: CheckDepth) -> Option<Self> {
@@ -40,7 +85,7 @@ impl Stored {
     }
 
     /// Unpacks and verifies an artifact, replacing a damaged copy. The caller holds its lock.
-    pub fn admit(home: &Home, incoming: &mut ArtifactReader, budget: Budget) -> Result<Self> {
+    fn admit(home: &Home, incoming: &mut ArtifactReader, budget: Budget) -> Result<Self> {
         let checksum = incoming.artifact().checksum.clone();
         let staged = home.staging().join(checksum.as_str());
         remove_entry(&staged)?;
@@ -53,7 +98,7 @@ impl Stored {
         fs_err::File::create(staged.join(LISTING))?;
         let publish = |listing: Listing| {
             files::write_json(fs_err::File::create(staged.join(LISTING))?, &listing)?;
-            evict(home, checksum.as_str())?;
+            remove_entry(&folder_of(home, &checksum))?;
             fs_err::create_dir_all(home.store())?;
             let folder = folder_of(home, &checksum);
             if files::rename(&staged, &folder).is_err() {
@@ -102,15 +147,14 @@ impl Stored {
     }
 }
 
-/// Removes the entry called `name`, if there is one.
-pub fn evict(home: &Home, name: &str) -> Result<()> {
-    remove_entry(&home.store().join(name))
+pub fn is_checksum(name: &str) -> bool {
+    name.parse::<Checksum>().is_ok()
 }
 
 /// The files that cudaup has written in an entry's folder, whole or half made. The listing is last.
 pub fn files_of(folder: &Path) -> Result<Vec<PathBuf>> {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    if name.parse::<Checksum>().is_err() || folder.is_symlink() {
+    if !is_checksum(&name) || folder.is_symlink() {
         return Ok(Vec::new());
     }
     // A power cut can leave the listing empty or short.

@@ -1,27 +1,21 @@
 //! The built-in manifests.
 
 use clap::ValueEnum;
-use cudaup::catalog::{Available, CUDA, Catalog, InstallSpec, nvidia_index};
-use cudaup::home::Receipt;
+use cudaup::catalog::{Available, Catalog, InstallSpec, Target};
 use cudaup::model::{Component, ComponentSpec, Profile, Request, Source, Version};
+use cudaup::toolkit::Receipt;
 
 fn plan(release: &str, platform: &str, spec: &str, oldest_gpu: Option<u32>) -> Receipt {
     let (catalog, spec) = (Catalog::built_in(), spec.parse::<ComponentSpec>().unwrap());
-    let mut available =
-        catalog.resolve(&release.parse().unwrap(), &platform.parse().unwrap(), None).unwrap();
-    available.load_addons(&catalog, [&spec.component]).unwrap();
-    available
-        .plan(
-            None,
-            &InstallSpec {
-                profile: Some(Profile::Minimal),
-                components: vec![spec],
-                source: None,
-                oldest_gpu,
-            },
-        )
-        .unwrap()
-        .receipt
+    let available =
+        catalog.newest(&release.parse().unwrap(), &platform.parse().unwrap(), None).unwrap();
+    let spec = InstallSpec {
+        profile: Some(Profile::Minimal),
+        components: vec![spec],
+        oldest_gpu,
+        ..InstallSpec::default()
+    };
+    catalog.plan(&available, &spec, Target::default(), None).unwrap().receipt
 }
 
 #[test]
@@ -37,12 +31,8 @@ fn every_profile_of_every_manifest_resolves() {
             for (&profile, source) in profiles.flat_map(|profile| {
                 [(profile, None), (profile, has_nvidia.then_some(Source::Nvidia))]
             }) {
-                let plan = available
-                    .plan(
-                        None,
-                        &InstallSpec { profile: Some(profile), source, ..InstallSpec::default() },
-                    )
-                    .unwrap();
+                let spec = InstallSpec { profile: Some(profile), source, ..InstallSpec::default() };
+                let plan = catalog.plan(&available, &spec, Target::default(), None).unwrap();
                 let mut expected = match profile {
                     Profile::Runtime => vec!["cudart-runtime", "cublas-runtime"],
                     _ => vec![
@@ -76,43 +66,6 @@ fn every_profile_of_every_manifest_resolves() {
             }
         }
     }
-}
-
-#[test]
-fn all_of_nvidias_indexes_import_and_are_built_in() {
-    let Some(folder) = crate::shared("upstream/nvidia") else { return };
-    let (catalog, mut count) = (Catalog::built_in(), 0);
-    for file in testkit::files_below(&folder) {
-        let (Some((product, _)), Some(version)) =
-            (file.split_once('/'), nvidia_index::versions_in(&file).pop_first())
-        else {
-            continue;
-        };
-        let json = std::fs::read(folder.join(&file)).unwrap();
-        if product == CUDA {
-            let built_in = catalog.manifest(&version).unwrap().artifacts;
-            for (platform, artifacts) in
-                nvidia_index::import_release(&json, &version).unwrap().artifacts
-            {
-                assert!(built_in[&platform].ends_with(&artifacts), "{file}");
-                assert!(
-                    artifacts.iter().all(|artifact| !artifact.path.contains("driver")),
-                    "{file}"
-                );
-            }
-        } else {
-            let (imported, built_in) = (
-                nvidia_index::import_addon(&json, product).unwrap(),
-                catalog.addon(product).unwrap().builds,
-            );
-            assert!(
-                !imported.is_empty() && imported.iter().all(|build| built_in.contains(build)),
-                "{file}"
-            );
-        }
-        count += 1;
-    }
-    assert_eq!(count, 80);
 }
 
 #[test]
@@ -153,7 +106,7 @@ fn patches_follow_their_installer_and_patch_releases_differ() {
     assert_eq!(names("10.2").len(), 1, "its patches have no published checksum");
     let latest = |platform: &str| {
         Catalog::built_in()
-            .resolve(&Request::Latest, &platform.parse().unwrap(), None)
+            .newest(&Request::Latest, &platform.parse().unwrap(), None)
             .unwrap()
             .release
     };

@@ -22,7 +22,7 @@ mod self_update;
 mod sources;
 mod windows;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use testkit::Sandbox;
 
@@ -40,17 +40,6 @@ fn with_installed(releases: &[&str]) -> Sandbox {
 fn text_of(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(&path)
         .unwrap_or_else(|error| panic!("{}: {error}", path.as_ref().display()))
-}
-
-/// A folder of NVIDIA's indexes or of sample logs, which lie beside the repository and are not part
-/// of it. Where that material is, every folder of it has to be.
-fn shared(folder: &str) -> Option<PathBuf> {
-    let material = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("shared");
-    if !material.exists() {
-        testkit::say_skipped("../shared");
-        return None;
-    }
-    Some(material.join(folder))
 }
 
 /// Where a prefix has the run-time file of one of the test kit's libraries.

@@ -49,7 +49,7 @@ proptest! {
     #[test]
     fn a_pin_never_yields_a_path(text in r"(12\.4|cudnn|gcc|components|[a-z]|[ =@,./\\:\n]){0,14}") {
         if let Ok(pin) = Pin::parse(&text) {
-            let names = format!("{}{}", pin.request, pin.variant().unwrap_or_default());
+            let names = format!("{}{}", pin.request, pin.variant());
             prop_assert!(!names.contains(['/', '\\', ':']) && !names.starts_with('.'));
         }
     }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use cudaup::environment::shell::Shell;
 use cudaup::files;
 use cudaup::install::shims::PROGRAMS;
 use cudaup::model::{Checksum, Platform, Version};
 use cudaup::self_update::release::{self, CHECKSUMS, this_version};
+use cudaup::shell::Shell;
 
 use crate::{output_of, repository};
 
@@ -172,21 +172,21 @@ fn package_crate(out: &Path) -> Result<()> {
 
 /// The copies have the release location, if one is set, as their default.
 fn write_scripts(out: &Path) -> Result<()> {
-    let location = release::location_from_variable()?;
+    let location = release::location_from_variable(&cudaup::env::Env::from_process())?;
     ensure!(
         location.as_ref().is_none_or(|location| !location.has_credentials()),
         "{} has credentials, which the scripts would publish",
-        cudaup::home::variables::RELEASES
+        cudaup::env::variables::RELEASES
     );
     let location = location.map(|location| location.to_string()).unwrap_or_default();
     for (name, shell, assignment) in [
-        ("install.sh", Shell::Sh, "default_releases="),
-        ("install.ps1", Shell::PowerShell, "$defaultReleases = "),
+        ("install.sh", "sh", "default_releases="),
+        ("install.ps1", "powershell", "$defaultReleases = "),
     ] {
         let (script, unset) =
             (fs_err::read_to_string(repository().join(name))?, format!("{assignment}''"));
         ensure!(script.contains(&unset), "{name} has no `{unset}`");
-        let quoted = String::from_utf8(shell.quote(location.as_ref())?)?;
+        let quoted = String::from_utf8(shell.parse::<Shell>()?.quote(location.as_ref())?)?;
         fs_err::write(out.join(name), script.replace(&unset, &format!("{assignment}{quoted}")))?;
     }
     Ok(())

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cudaup::catalog::{Catalog, InstallSpec};
+use cudaup::catalog::{Catalog, InstallSpec, Target};
 use cudaup::fetch::Mirrors;
 use cudaup::home::Settings;
-use cudaup::install::mirror::place_of;
+use cudaup::mirror::place_of;
 use cudaup::model::{Artifact, Platform, Source};
 use cudaup::project::Pin;
 
@@ -38,11 +38,16 @@ pub fn plan(pin: &str) -> Result<Vec<Artifact>> {
         profile: Some(pin.profile.unwrap_or_default()),
         components: pin.components.into_iter().collect(),
         source,
-        oldest_gpu: None,
+        ..InstallSpec::default()
     };
-    let mut available = catalog.resolve(&pin.request, &Platform::host(), source)?;
-    available.load_addons(&catalog, wanted.components.iter().map(|spec| &spec.component))?;
-    Ok(available.plan(None, &wanted)?.receipt.picks.into_iter().map(|pick| pick.artifact).collect())
+    let available = catalog.newest(&pin.request, &Platform::host(), source)?;
+    Ok(catalog
+        .plan(&available, &wanted, Target::default(), None)?
+        .receipt
+        .picks
+        .into_iter()
+        .map(|pick| pick.artifact)
+        .collect())
 }
 
 /// Makes sure that the cached mirror has `artifacts`, and returns its path.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use cudaup::catalog::Catalog;
-use cudaup::install::mirror::place_of;
+use cudaup::mirror::place_of;
 use cudaup::model::{Artifact, Component, Part, Platform, Source, Version};
 use cudaup::unpack::{self, Budget, Content};
 
@@ -39,7 +39,7 @@ pub fn run() -> Result<()> {
     let mut seen = Seen::new();
     for (index, series) in series.values().enumerate() {
         for artifact in &series.packages {
-            let family = artifact.holds[0].family();
+            let family = artifact.main().family();
             for thing in contents(&place_of(&mirror, artifact), family)? {
                 let (owner, indexes) = seen.entry(thing).or_default();
                 family.clone_into(owner);
@@ -65,9 +65,8 @@ fn header_packages() -> Result<BTreeMap<Version, Series>> {
             catalog.manifest(&release)?.artifacts.remove(&platform).unwrap_or_default();
         let held = artifacts.iter().flat_map(|artifact| &artifact.holds);
         let mut unread: BTreeSet<String> = held.map(|held| held.family().to_owned()).collect();
-        artifacts.retain(|artifact| {
-            artifact.source == Source::CondaForge && is_wanted(&artifact.holds[0])
-        });
+        artifacts
+            .retain(|artifact| artifact.source == Source::CondaForge && is_wanted(artifact.main()));
         if !artifacts.is_empty() {
             unread.retain(|family| artifacts.iter().all(|read| read.holds[0].family() != family));
             series.insert(release.series(), Series { packages: artifacts, unread });

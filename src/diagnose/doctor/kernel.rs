@@ -8,11 +8,10 @@ use anyhow::{Context, Result};
 use super::Report;
 use crate::diagnose::provide::Requirement;
 use crate::diagnose::{Cause, Finding, Severity, Workspace, explain};
-use crate::environment::Changes;
-use crate::home::{Toolkit, variables};
 use crate::model::compatibility::releases_for_architecture;
 use crate::model::text::excerpt;
 use crate::model::{Component, Platform, Profile, VersionRange};
+use crate::toolkit::Toolkit;
 
 enum Outcome {
     Built,
@@ -71,7 +70,7 @@ pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Repor
         && (log.contains("out of memory")
             || log.contains("busy or unavailable")
             || (log.contains("no CUDA-capable device")
-                && std::env::var_os("CUDA_VISIBLE_DEVICES").is_some()));
+                && workspace.env().exact("CUDA_VISIBLE_DEVICES").is_some()));
     let finding = explained.filter(|_| !is_passing).unwrap_or_else(|| {
         let line = log
             .lines()
@@ -84,7 +83,7 @@ pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Repor
         );
         let flags = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"]
             .into_iter()
-            .find(|name| variables::get(name).is_some());
+            .find(|name| workspace.env().has(name));
         let advice = flags.map(|name| format!("Check the options in {name}."));
         advice.into_iter().fold(finding.warning_if(is_passing), Finding::advising)
     });
@@ -92,7 +91,7 @@ pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Repor
 }
 
 fn attempt(workspace: &Workspace, toolkit: &Toolkit) -> Result<Outcome> {
-    let changes = Changes::of(workspace.home, toolkit, workspace.selected())?;
+    let changes = workspace.entry(toolkit).changes()?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     fs_err::write(folder.path().join("kernel.cu"), include_str!("kernel.cu"))?;
     let program = folder.path().join(Platform::host().program("kernel"));

@@ -4,12 +4,12 @@ use super::Report;
 use crate::diagnose::finding::described;
 use crate::diagnose::incompatibility::{Incompatibility, incompatibility};
 use crate::diagnose::provide::Requirement;
-use crate::diagnose::{Cause, Finding, Workspace, shell};
-use crate::home::{Toolkit, programs, variables};
-use crate::host::compiler::{self, Identity, Verdict};
+use crate::diagnose::{Cause, Finding, Workspace};
+use crate::host::compiler::HostCompiler;
 use crate::host::gpu::Driver;
-use crate::host::msvc::{self, MsvcLimits};
-use crate::model::{Component, Platform, VersionRange};
+use crate::model::{Component, ComponentSpec, Family, Platform, VersionRange};
+use crate::shell::Step;
+use crate::toolkit::Toolkit;
 
 /// The platform and, on Linux, its C library. Whether that suits the toolkit shows in the compile.
 pub(super) fn system() -> String {
@@ -23,69 +23,55 @@ pub(super) fn system() -> String {
     Platform::host().to_string()
 }
 
+/// Reports the launcher's own choice.
 pub(super) fn check_compiler(workspace: &Workspace, toolkit: &Toolkit, report: &mut Report) {
+    let Ok(changes) = workspace.entry(toolkit).changes_for_nvcc() else { return };
     if !toolkit.program("nvcc").exists() {
         return;
     }
-    if cfg!(windows) {
-        return check_msvc(toolkit, report);
+    let machine = workspace.context.machine.under(changes.result());
+    let chosen = machine.host_compiler(toolkit);
+    if let Ok(compiler) = &chosen {
+        let identity = machine.identity_of(compiler).map(|it| format!("{it} "));
+        report.fact("compiler", format_args!("{}({compiler})", identity.unwrap_or_default()));
     }
-    for name in compiler::VARIABLES {
-        let Some(program) = variables::get(name) else { continue };
-        let Some(identity) = Identity::of(&program) else { continue };
-        report.fact("compiler", format_args!("{identity} ({}, set by {name})", program.display()));
-        if compiler::verdict(workspace.home, toolkit, &program) == Verdict::Fits {
-            return;
-        }
-        let summary =
-            format!("{name} names {identity}, which CUDA {} does not work with", toolkit.release());
-        let finding = Finding::new(Cause::HostCompilerTooNew, summary, program.display());
-        report.findings.push(finding.fixed_by([shell::unset(name)]));
+    let mut fitting = chosen;
+    if let Ok(named @ HostCompiler::Named(name, program)) = &fitting {
+        let Some(misfit) = machine.misfit(toolkit, named) else { return };
+        let (cause, summary) = match misfit {
+            Some(identity) => (
+                Cause::HostCompilerTooNew,
+                format!(
+                    "{name} names {identity}, which CUDA {} does not work with",
+                    toolkit.release()
+                ),
+            ),
+            None => (Cause::BadEnv, format!("{name} names a compiler that is not there")),
+        };
+        report
+            .findings
+            .push(Finding::new(cause, summary, program.display()).fixed_by([Step::Unset(name)]));
+        fitting = machine.fitting_compiler(toolkit);
     }
-    match compiler::for_toolkit(workspace.home, toolkit) {
-        Ok(found) => {
-            let identity = Identity::of(found.cxx.as_os_str()).map(|it| format!("{it} "));
-            report.fact(
-                "compiler",
-                format_args!("{}({})", identity.unwrap_or_default(), found.cxx.display()),
-            );
-        }
-        Err(error) => {
-            let has_one = Identity::of("g++".as_ref()).is_some();
-            let cause = if has_one { Cause::HostCompilerTooNew } else { Cause::NoHostCompiler };
-            let requirement = Requirement {
-                cuda: VersionRange::of(toolkit.release().series()),
-                components: vec![Component::whole("gcc").into()],
-                ..Requirement::default()
-            };
-            let finding =
-                Finding::of_error(cause, "no C++ compiler here works with the toolkit", &error);
-            report
-                .findings
-                .push(finding.fixed_by(workspace.provide(&requirement).unwrap_or_default()));
-        }
-    }
-}
-
-fn check_msvc(toolkit: &Toolkit, report: &mut Report) {
-    let (limits, installed) = (MsvcLimits::of(toolkit), msvc::installed());
-    // A toolset that was unpacked by hand is known only through PATH.
-    let on_path = programs::on_path("cl").next().filter(|cl| limits.admit_compiler(cl));
-    match (on_path, limits.choose(&installed, None)) {
-        (Some(cl), _) => report.fact("compiler", cl.display()),
-        (None, Ok(toolset)) => report.fact("compiler", format_args!("MSVC {}", toolset.version)),
-        (None, Err(error)) => {
-            let cause = if installed.is_empty() {
-                Cause::NoHostCompiler
-            } else {
-                Cause::HostCompilerTooNew
-            };
-            report.findings.push(Finding::of_error(
-                cause,
-                "no MSVC here works with the toolkit",
-                &error,
-            ));
-        }
+    if let Err(error) = fitting {
+        let cause = if machine.has_a_compiler() {
+            Cause::HostCompilerTooNew
+        } else {
+            Cause::NoHostCompiler
+        };
+        let gcc = ComponentSpec::from(Component::whole(Family::GCC));
+        let can_add = gcc.applies_to(&Platform::host());
+        let requirement = Requirement {
+            cuda: VersionRange::of(toolkit.release().series()),
+            components: vec![gcc],
+            ..Requirement::default()
+        };
+        let finding =
+            Finding::of_error(cause, "no C++ compiler here works with the toolkit", &error);
+        report.findings.push(
+            finding
+                .fixed_by(workspace.provide(&requirement).filter(|_| can_add).unwrap_or_default()),
+        );
     }
 }
 
@@ -136,7 +122,8 @@ fn cannot_run(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
             (Finding::new(Cause::ArchUnsupported, summary, name).warning_if(is_newer), cuda)
         }
         Incompatibility::Driver { .. } | Incompatibility::Ptx { .. } => {
-            let is_compensated = toolkit.prefix.join("compat").exists() && toolkit.link.is_none();
+            let is_compensated =
+                toolkit.prefix.join(Family::COMPAT).exists() && !toolkit.is_linked();
             let finding = Finding::new(Cause::DriverTooOld, summary, driver)
                 .warning_if(
                     is_compensated || matches!(incompatibility, Incompatibility::Ptx { .. }),

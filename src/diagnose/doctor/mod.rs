@@ -5,7 +5,6 @@ mod kernel;
 mod machine;
 mod project;
 mod selection;
-mod shims;
 
 use super::{Finding, Severity, Workspace};
 use crate::model::text::sanitized;

@@ -5,14 +5,14 @@ use std::path::Path;
 use super::Report;
 use crate::diagnose::cmake::{self, StaleCache};
 use crate::diagnose::provide::Requirement;
-use crate::diagnose::{Cause, Finding, Workspace, shell};
+use crate::diagnose::{Cause, Finding, Workspace};
 use crate::files;
-use crate::home::Toolkit;
-use crate::home::toolkit::release_of_folder;
 use crate::host::cmake::CACHE_FILE;
 use crate::host::frameworks::Framework;
 use crate::model::text::excerpt;
 use crate::model::{Version, VersionRange};
+use crate::shell::Step;
+use crate::toolkit::{Toolkit, release_of_folder};
 
 const USUAL_PLACE: &str = "/usr/local/cuda";
 
@@ -106,6 +106,8 @@ fn hard_coded(name: &str, file: &Path, release: &Version) -> Option<Finding> {
     let script = format!(
         r"/^(export +)?CUDA_HOME *:?= *.?\/usr\/local\/cuda/d; /CUDA_HOME *\?=/!s#{USUAL_PLACE}(-[0-9.]*[0-9])?#{variable}#g"
     );
-    let edit = format!("sed -E -i.orig {} {}", shell::quoted(script), shell::quoted(file));
-    Some(finding.fixed_by([edit, shell::enter_environment()]))
+    let edit = Step::Run(
+        ["sed", "-E", "-i.orig", &script, &file.to_string_lossy()].map(Into::into).into(),
+    );
+    Some(finding.fixed_by([edit, Step::Enter]))
 }

@@ -3,9 +3,8 @@
 use super::look_up::{self, Used};
 use super::rules::{Rank, Rule};
 use crate::diagnose::Cause;
-use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::cure::Diagnosis;
 use crate::diagnose::finding::described;
-use crate::home::toolkit::release_numbered;
 use crate::model::{Version, VersionRange};
 use crate::project::Architecture;
 
@@ -78,7 +77,7 @@ impl Clue {
 /// Frameworks report the newest release that a driver supports as `11040` or `11.4`.
 fn driver_release(reported: Version) -> Version {
     match *reported.numbers() {
-        [number] if number >= 1000 => release_numbered(number),
+        [number] if number >= 1000 => Version::numbered(number),
         _ => reported,
     }
 }

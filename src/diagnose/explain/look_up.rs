@@ -3,7 +3,7 @@
 use super::history::{self, Owned};
 use super::rules::Subject;
 use crate::diagnose::Cause;
-use crate::diagnose::diagnosis::{CureKind, Diagnosis};
+use crate::diagnose::cure::{CureKind, Diagnosis};
 use crate::diagnose::finding::described;
 use crate::model::{Component, ComponentSpec, Part, Version, VersionRange};
 use crate::project::Architecture;

@@ -2,7 +2,6 @@
 
 mod clue;
 mod history;
-mod lines;
 mod log;
 mod look_up;
 mod rules;
@@ -13,7 +12,7 @@ use std::io::{self, Read};
 
 use self::look_up::Used;
 use self::scan::Scan;
-use super::diagnosis::Diagnosis;
+use super::cure::Diagnosis;
 use super::{Cause, Finding, Workspace};
 use crate::model::Version;
 

@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 use crate::diagnose::Cause;
-use crate::diagnose::diagnosis::CureKind;
+use crate::diagnose::cure::CureKind;
 use crate::model::{ComponentSpec, VersionRange};
 
 #[derive(Debug, Default, Deserialize)]

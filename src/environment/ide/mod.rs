@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::files;
-use crate::home::Toolkit;
-use crate::host::msvc::{self, MsvcLimits, integration};
+use crate::host::msvc::{self, MsvcLimits, Toolset};
 use crate::model::{Hint, Version};
+use crate::toolkit::Toolkit;
 
 /// What an IDE has to know.
 pub struct Setup {
@@ -24,9 +24,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn of(toolkit: &Toolkit) -> Result<Self> {
-        let installed = msvc::installed();
-        let toolset = MsvcLimits::of(toolkit).choose(&installed, None)?;
+    pub fn of(toolkit: &Toolkit, installed: &[Toolset]) -> Result<Self> {
+        let toolset = MsvcLimits::of(toolkit).choose(installed, None)?;
         let studios = installed.iter().map(|other| other.studio.version.major());
         let generator = studios
             .filter(|&studio| toolset.serves(studio))
@@ -34,13 +33,13 @@ impl Setup {
             .and_then(msvc::generator_of)
             .context("cudaup does not know this version of Visual Studio")
             .hint("run `cudaup self update`")?;
-        let path = std::env::join_paths(integration::program_folders(&toolkit.prefix))?;
+        let path = std::env::join_paths(toolkit.layout().programs())?;
         Ok(Self {
             prefix: toolkit.prefix.clone(),
             series: toolkit.release().series(),
             path: path.to_string_lossy().into_owned(),
             generator,
-            msvc: toolset.cmake_fields(&installed),
+            msvc: toolset.cmake_fields(installed),
         })
     }
 

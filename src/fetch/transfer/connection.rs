@@ -9,9 +9,8 @@ use reqwest::{StatusCode, header};
 
 use super::{Transfer, Transfers};
 use crate::fetch::MAX_DOWNLOAD;
-use crate::fetch::fault::{Fault, Retries};
-use crate::fetch::http::header_text;
-use crate::fetch::pieces::{self, OPEN_END, Piece};
+use crate::fetch::http::{Fault, Retries, header_text};
+use crate::fetch::partial::{self, OPEN_END, Piece};
 
 const WRONG_FILE: &str =
     "log in to the network if it asks you to; if you use a mirror, top it up with `cudaup mirror`";
@@ -63,6 +62,10 @@ impl<'a> Connection<'a> {
         if queue.receiving == 0 {
             return false;
         }
+        log::debug!(
+            "giving up a connection, since the server is serving {} others",
+            queue.receiving
+        );
         for index in self.claims.drain(..) {
             queue.downloads[self.download.index].pieces[index].claimed = false;
         }
@@ -147,7 +150,7 @@ impl<'a> Connection<'a> {
             (None, Some(_)) if asked_from == 0 => {
                 self.download.partial.restart(total).map_err(|error| Fault::on_disk(&error))?;
                 self.transfers.progress.expected.fetch_add(total.unwrap_or(0), Relaxed);
-                (state.size, state.pieces, state.awaited) = (total, pieces::divide(total), None);
+                (state.size, state.pieces, state.awaited) = (total, partial::divide(total), None);
                 state.pieces.iter_mut().take(1).for_each(|piece| piece.claimed = true);
                 self.download.arrival.notify_all();
             }

@@ -1,4 +1,4 @@
-//! A pool of connections that fills partial_files piece by piece, in the order the readers need them.
+//! A pool of connections that fills partial files piece by piece, in the order the readers need them.
 
 mod connection;
 
@@ -13,10 +13,8 @@ use url::Url;
 
 use self::connection::Connection;
 use super::Progress;
-use super::fault::Fault;
-use super::http::Http;
-use super::partial::PartialFile;
-use super::pieces::{self, Piece};
+use super::http::{Fault, Http};
+use super::partial::{self, PartialFile, Piece};
 use crate::model::{Artifact, Source};
 
 const MAX_CONNECTIONS: usize = 16;
@@ -92,10 +90,15 @@ impl Transfers {
             (Some(size), pieces)
         } else {
             partial.restart(artifact.size)?;
-            (artifact.size, pieces::divide(artifact.size))
+            (artifact.size, partial::divide(artifact.size))
         };
         let present: u64 = pieces.iter().map(|piece| piece.filled - piece.start).sum();
         self.progress.expected.fetch_add(size.unwrap_or(0) - present, Relaxed);
+        log::debug!(
+            "{} comes in {} pieces; {present} bytes are here already",
+            artifact.file_name(),
+            pieces.len()
+        );
 
         let mut queue = self.lock();
         let download = Arc::new(Transfer {

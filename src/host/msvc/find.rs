@@ -7,14 +7,17 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use super::{STUDIO_2015, Toolset, VisualStudio};
+use crate::env::Env;
 use crate::files;
-use crate::home::{Home, cache, variables};
+use crate::home::{Home, cache};
 use crate::model::Version;
 
-/// Every toolset that compiles for x64. Only the list of installations is remembered, so a toolset
+const PROGRAMS_X86: &str = "ProgramFiles(x86)";
+
+/// Only the list of installations is remembered, so a toolset
 /// counts as soon as it is added.
-pub fn installed() -> Vec<Toolset> {
-    studios().iter().flat_map(toolsets_of).chain(toolset_of_2015()).collect()
+pub fn installed(env: &Env, home: &Home) -> Vec<Toolset> {
+    studios(env, home).iter().flat_map(toolsets_of).chain(toolset_of_2015(env)).collect()
 }
 
 fn toolsets_of(studio: &VisualStudio) -> Vec<Toolset> {
@@ -31,10 +34,11 @@ fn toolsets_of(studio: &VisualStudio) -> Vec<Toolset> {
 }
 
 /// v140 has the layout of Visual Studio 2015, whichever installer brought it.
-fn toolset_of_2015() -> Option<Toolset> {
-    let folder = variables::path("VS140COMNTOOLS")
+fn toolset_of_2015(env: &Env) -> Option<Toolset> {
+    let folder = env
+        .path("VS140COMNTOOLS")
         .and_then(|tools| Some(tools.ancestors().nth(2)?.to_owned()))
-        .or_else(|| Some(programs_x86()?.join("Microsoft Visual Studio 14.0")))?;
+        .or_else(|| Some(env.path(PROGRAMS_X86)?.join("Microsoft Visual Studio 14.0")))?;
     let compilers = folder.join("VC").join("bin").join("amd64");
     compilers.join("cl.exe").is_file().then(|| Toolset {
         version: Version::new(&[14, 0]),
@@ -59,32 +63,32 @@ struct Stamp {
     day: u64,
 }
 
-fn studios() -> Vec<VisualStudio> {
-    let Some(vswhere) = vswhere() else { return Vec::new() };
-    let stamp = stamp_of(&vswhere);
-    let home = Home::locate().ok();
-    let file = |home: &Home| home.cache().join(cache::VISUAL_STUDIO);
-    let remembered = home
-        .as_ref()
-        .and_then(|home| serde_json::from_slice(&files::read_bytes(&file(home)).ok()??).ok())
-        .filter(|remembered: &Remembered| remembered.stamp == stamp);
-    if let Some(remembered) = remembered {
+fn studios(env: &Env, home: &Home) -> Vec<VisualStudio> {
+    let Some(vswhere) = vswhere(env) else { return Vec::new() };
+    let (stamp, file) = (stamp_of(env, &vswhere), home.cache().join(cache::VISUAL_STUDIO));
+    let bytes = files::read_bytes(&file).ok().flatten().unwrap_or_default();
+    if let Ok(remembered) = serde_json::from_slice::<Remembered>(&bytes)
+        && remembered.stamp == stamp
+    {
         return remembered.studios;
     }
     let Some(studios) = ask(&vswhere) else { return Vec::new() };
     let answer = Remembered { stamp, studios };
-    if let (Some(home), Ok(json)) = (home, serde_json::to_vec(&answer)) {
+    if let Ok(json) = serde_json::to_vec(&answer) {
         // A home that cannot be written to only costs time.
-        let _ = home.remember(&file(&home), &json);
+        let _ = home.remember(&file, &json);
     }
     answer.studios
 }
 
-fn vswhere() -> Option<PathBuf> {
-    programs_x86()
-        .map(|programs| programs.join(r"Microsoft Visual Studio\Installer\vswhere.exe"))
-        .filter(|path| path.is_file())
-        .or_else(|| which::which_all_global("vswhere").ok()?.find(|program| program.is_absolute()))
+fn vswhere(env: &Env) -> Option<PathBuf> {
+    let usual =
+        env.path(PROGRAMS_X86).map(|it| it.join(r"Microsoft Visual Studio\Installer\vswhere.exe"));
+    let on_path = env
+        .program_folders()
+        .into_iter()
+        .flat_map(|it| ["exe", "cmd", "bat"].map(|end| it.join("vswhere").with_extension(end)));
+    usual.into_iter().chain(on_path).find(|path| path.is_file())
 }
 
 fn ask(vswhere: &Path) -> Option<Vec<VisualStudio>> {
@@ -94,8 +98,9 @@ fn ask(vswhere: &Path) -> Option<Vec<VisualStudio>> {
     serde_json::from_str(&encoding_rs::UTF_8.decode(&output.stdout).0).ok()
 }
 
-fn stamp_of(vswhere: &Path) -> Stamp {
-    let records = variables::path("ProgramData")
+fn stamp_of(env: &Env, vswhere: &Path) -> Stamp {
+    let records = env
+        .path("ProgramData")
         .map(|data| data.join(r"Microsoft\VisualStudio\Packages\_Instances"));
     Stamp {
         vswhere: vswhere.to_owned(),
@@ -103,8 +108,4 @@ fn stamp_of(vswhere: &Path) -> Stamp {
             .map(|path| path?.metadata().ok()?.modified().ok()),
         day: UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() / (24 * 60 * 60)),
     }
-}
-
-fn programs_x86() -> Option<PathBuf> {
-    variables::path("ProgramFiles(x86)")
 }

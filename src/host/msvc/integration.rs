@@ -1,6 +1,6 @@
 //! How `MSBuild` and `CMake` are told about a toolkit that NVIDIA's installer did not register.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
@@ -25,15 +25,4 @@ pub fn cuda_field(prefix: &Path) -> Result<String> {
             .hint("set CUDAUP_HOME to another folder, and install the toolkit there")
     })?;
     Ok(format!("cuda={path}"))
-}
-
-/// The folders of a toolkit that belong on PATH. CUDA 13 moved the DLLs out of `bin`.
-pub fn program_folders(prefix: &Path) -> Vec<PathBuf> {
-    let with_libraries: [&[&str]; 3] =
-        [&["bin", "x64"], &["bin", "x86_64"], &["extras", "CUPTI", "lib64"]];
-    let present = with_libraries
-        .map(|names| names.iter().fold(prefix.to_owned(), |path, name| path.join(name)))
-        .into_iter()
-        .filter(|folder| folder.is_dir());
-    std::iter::once(prefix.join("bin")).chain(present).collect()
 }

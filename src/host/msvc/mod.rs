@@ -2,21 +2,20 @@
 
 mod find;
 pub mod integration;
-mod table;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-pub use self::find::installed;
-pub use self::table::generator_of;
+pub(super) use self::find::installed;
 use crate::files;
-use crate::home::Toolkit;
 use crate::model::compatibility::Series;
 use crate::model::text::listed;
 use crate::model::{Hint, Version};
+use crate::toolkit::Toolkit;
 
 /// Makes `vcvarsall.bat`, which nvcc and setuptools run, set up that toolset instead of its default.
 /// Unlike `VCToolsVersion` it does not reach `MSBuild`, where it would clash with a project's own choice.
@@ -50,11 +49,11 @@ impl Toolset {
 
     /// The fields of `CMake`'s `-T` that select it among `installed`: `v141,version=14.11`.
     pub fn cmake_fields(&self, installed: &[Self]) -> String {
-        let name = table::platform_toolset(&self.version);
+        let name = platform_toolset(&self.version);
         let has_newer_namesake = installed.iter().any(|other| {
             other.studio == self.studio
                 && other.version > self.version
-                && table::platform_toolset(&other.version) == name
+                && platform_toolset(&other.version) == name
         });
         if !has_newer_namesake {
             return name.to_owned();
@@ -90,7 +89,7 @@ pub struct MsvcLimits {
 impl MsvcLimits {
     /// By the toolkit's own header, else by the table.
     pub fn of(toolkit: &Toolkit) -> Self {
-        match bounds_in(&toolkit.host_config()) {
+        match bounds_in(&toolkit.layout().host_config()) {
             Some(msc_ver) => Self { release: toolkit.release().clone(), msc_ver },
             None => Self::of_release(toolkit.release()),
         }
@@ -111,7 +110,7 @@ impl MsvcLimits {
         let is_new_enough =
             |oldest: &Version| *oldest <= self.release || self.release.covers(oldest);
         self.msc_ver.contains(&toolset.minor().saturating_add(1900))
-            && table::oldest_cuda(toolset).is_none_or(is_new_enough)
+            && oldest_cuda(toolset).is_none_or(is_new_enough)
     }
 
     /// The newest toolset that passes both limits. With `studio`, one that this major version of
@@ -136,11 +135,11 @@ impl MsvcLimits {
     /// Prefers what the user's Visual Studio offers to what takes another one.
     fn what_to_add(&self, studio: Option<u32>) -> String {
         let is_offered = |studios: &[u32]| studio.is_some_and(|major| studios.contains(&major));
-        let component = table::components()
+        let component = components()
             .iter()
             .filter(|component| self.admit(&component.toolset))
             .max_by_key(|component| is_offered(&component.studios));
-        let Some(table::Component { toolset, studios, id }) = component else {
+        let Some(Component { toolset, studios, id }) = component else {
             return format!(
                 "install a Visual Studio whose _MSC_VER is {} at most, and give its folder to nvcc with -ccbin",
                 self.msc_ver.end()
@@ -248,4 +247,64 @@ pub(crate) mod tests {
         assert_eq!(version("VC/Tools/MSVC/14.4.1/bin/Hostx64/x64/cl.exe").unwrap(), "14.4.1");
         assert_eq!(version("sdk/14.4.1/bin/Hostx64/x64/cl.exe"), None);
     }
+}
+
+/// The oldest CUDA release that the toolset's standard library accepts, if it has a bound.
+pub(super) fn oldest_cuda(toolset: &Version) -> Option<&'static Version> {
+    TABLE.library_gate.iter().rfind(|row| row.since <= *toolset).map(|row| &row.cuda)
+}
+
+/// `v141` for 14.16.
+pub(super) fn platform_toolset(toolset: &Version) -> &'static str {
+    let rows = &TABLE.platform_toolset;
+    &rows.iter().rfind(|row| row.since <= *toolset).unwrap_or(&rows[0]).name
+}
+
+/// `Visual Studio 17 2022` for 17.
+pub fn generator_of(studio: u32) -> Option<&'static str> {
+    TABLE.generator.iter().find(|row| row.studio == studio).map(|row| &*row.name)
+}
+
+/// Oldest first.
+pub(super) fn components() -> &'static [Component] {
+    &TABLE.component
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../manifests/msvc.toml"))
+        .expect("the built-in table is valid")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Table {
+    library_gate: Vec<LibraryGate>,
+    platform_toolset: Vec<PlatformToolset>,
+    generator: Vec<Generator>,
+    component: Vec<Component>,
+}
+
+#[derive(Deserialize)]
+struct LibraryGate {
+    since: Version,
+    cuda: Version,
+}
+
+#[derive(Deserialize)]
+struct PlatformToolset {
+    since: Version,
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Generator {
+    studio: u32,
+    name: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Component {
+    pub toolset: Version,
+    pub studios: Vec<u32>,
+    pub id: String,
 }

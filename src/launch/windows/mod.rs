@@ -1,7 +1,6 @@
-//! What nvcc and users' commands need on Windows.
+//! What users' commands need on Windows.
 
 mod cmake;
-mod nvcc;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -10,7 +9,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-pub(super) use self::nvcc::nvcc_flags;
+use crate::context::Context;
 use crate::environment::Changes;
 use crate::model::Hint;
 
@@ -19,6 +18,7 @@ const EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
 /// The command that a shell would run for `program`, with `changes` applied.
 pub(super) fn command(
+    context: &Context,
     program: &OsStr,
     arguments: &[OsString],
     changes: &Changes,
@@ -37,7 +37,7 @@ pub(super) fn command(
     let mut command = Command::new(std::path::absolute(&found)?);
     changes.apply_to(&mut command);
     if found.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cmake")) {
-        cmake::add_arguments(&mut command, arguments, changes)?;
+        cmake::add_arguments(context, &mut command, arguments, changes)?;
     } else {
         command.args(arguments);
     }

@@ -19,7 +19,8 @@ struct Case {
     cure: String,
 }
 
-fn cases(folder: &Path) -> Vec<Case> {
+fn cases(set: &str) -> Vec<Case> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/diagnose/logs").join(set);
     let case = |row: &str| {
         let cells: Vec<&str> = row.split('\t').collect();
         Case { log: folder.join(cells[0]), cause: cells[1].into(), cure: cells[2].into() }
@@ -28,9 +29,8 @@ fn cases(folder: &Path) -> Vec<Case> {
 }
 
 #[test]
-fn the_shared_logs_get_their_cause_and_cure() {
-    let Some(folder) = crate::shared("cases/build-logs") else { return };
-    let (sandbox, cases) = (Sandbox::new(), cases(&folder));
+fn logs_get_their_cause_and_cure() {
+    let (sandbox, cases) = (Sandbox::new(), cases("cures"));
     assert_eq!(cases.len(), 42);
     let miss = |case: &Case| {
         let mut explain = sandbox.command("cudaup");
@@ -53,8 +53,7 @@ fn the_shared_logs_get_their_cause_and_cure() {
 
 #[test]
 fn the_kept_logs_get_their_cause() {
-    let logs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/diagnose/logs");
-    let cases: Vec<Case> = ["a", "b", "c"].iter().flat_map(|set| cases(&logs.join(set))).collect();
+    let cases: Vec<Case> = ["a", "b", "c"].into_iter().flat_map(cases).collect();
     assert_eq!(cases.len(), 140);
     let miss = |case: &Case| {
         let cause = explain::read(std::fs::File::open(&case.log).unwrap()).unwrap().cause();

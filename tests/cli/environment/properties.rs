@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use cudaup::environment::Changes;
+use cudaup::context::Context;
+use cudaup::env::Env;
+use cudaup::environment::Entry;
 use cudaup::home::Home;
 use cudaup::select::Selection;
 use proptest::prelude::*;
@@ -43,8 +45,14 @@ fn applying_twice_changes_nothing_and_an_earlier_toolkit_leaves_no_trace() {
         let selection =
             Selection::pinned_at(&home, &sandbox.work.join(pin.to_string())).unwrap().unwrap();
         let toolkit = selection.toolkit(&home).unwrap().unwrap();
-        let changes = Changes::from_snapshot(variables.clone());
-        for (name, value) in changes.enter(&home, &toolkit, &selection, None).unwrap().iter() {
+        let context = Context::load_known(&Env::new(variables.clone()), home.clone()).unwrap();
+        let entry = Entry {
+            context: &context,
+            toolkit: &toolkit,
+            selection: Some(&selection),
+            program: None,
+        };
+        for (name, value) in entry.changes().unwrap().iter() {
             match value {
                 Some(value) => variables.insert(name.into(), value.into()),
                 None => variables.remove(name),

@@ -76,13 +76,17 @@ fn a_module_uses_only_those_above_it() {
     let page = text_of(repository("docs/architecture.md"));
     let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
     let source = repository("src");
-    let order: Vec<&str> = rows.filter(|name| source.join(name).is_dir()).collect();
+    let order: Vec<&str> = rows.collect();
     for file in files_below(&source) {
-        let Some((module, _)) = file.split_once('/') else { continue };
+        let module = file.split(['/', '.']).next().unwrap();
+        if ["lib", "main"].contains(&module) {
+            continue;
+        }
         let index = order.iter().position(|listed| *listed == module).expect("the page lists it");
         let text = text_of(source.join(&file));
-        let used =
-            order[index + 1..].iter().find(|later| text.contains(&format!("crate::{later}")));
+        let used = order[index + 1..].iter().find(|later| {
+            [":", ";"].iter().any(|end| text.contains(&format!("crate::{later}{end}")))
+        });
         assert_eq!(used, None, "{file}");
     }
 

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use cudaup::home::user_path;
+use cudaup::self_update::user_path;
 use testkit::release::{from_nvidia, nvidia_archive};
 use testkit::{Files, Ran, Sandbox, write};
 use windows_sys::Win32::System::Console::{

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use cudaup::install::mirror::place_of;
+use cudaup::mirror::place_of;
 use cudaup::model::Artifact;
 use serde_json::json;
 

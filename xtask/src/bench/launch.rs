@@ -39,7 +39,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         )
     };
     let (bin, runs) = (folder.join("home/bin"), bench.args.runs * 40);
-    let real_nvcc = path_in(cudaup("prefix")?).join("bin").join(cudaup::home::toolkit::REAL_NVCC);
+    let real_nvcc = path_in(cudaup("prefix")?).join("bin").join(cudaup::toolkit::REAL_NVCC);
     let real_cargo = path_in(output_of(Command::new("rustup").args(["which", "cargo"]))?);
     let proxy =
         std::env::var_os("CARGO_HOME").map(PathBuf::from).unwrap_or_default().join("bin/cargo");

@@ -21,10 +21,6 @@ const SEARCHES: &[&str] = &[
     "libnv*",
     "libnpp*",
     "nsight-compute",
-    "cudnn",
-    "nccl",
-    "cutensor",
-    "cusparselt",
     "*_linux-64",
     "libgcc",
     "libstdcxx",
@@ -73,8 +69,13 @@ const ESSENTIAL: &[&str] = &[
 const NOT_STANDALONE: &[&str] = &["gdb"];
 
 pub fn records(subdir: &str) -> Result<Vec<Record>> {
+    let addons = Family::addons()
+        .flat_map(|family| &family.conda_packages)
+        .flat_map(|names| names.split('+'));
     Ok(SEARCHES
         .iter()
+        .copied()
+        .chain(addons)
         .map(|pattern| micromamba::search(pattern, subdir))
         .collect::<Result<Vec<_>>>()?
         .concat())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use cudaup::catalog::Build;
-use cudaup::model::{Component, Version, VersionRange};
+use cudaup::model::{Component, Family, Version, VersionRange};
 
 use super::Gathered;
 use super::conda::{Packages, artifact};
@@ -40,21 +40,23 @@ pub fn add(packages: &Packages, gathered: &mut Gathered) -> Result<()> {
             Ok(())
         };
 
-    for name in ["cudnn", "nccl", "cutensor", "cusparselt"] {
+    for family in Family::addons() {
         // Records come oldest first, so the newest build of each version and range stays.
-        let builds: BTreeMap<_, _> = packages
-            .named(name)
-            .filter_map(|record| Some(((record.parsed_version()?, cuda_range(record)?), record)))
-            .collect();
-        for ((version, cuda), record) in builds {
-            // From 9.10 `cudnn` is an empty package that names two others.
-            if record.constraints_on("libcudnn-dev").next().is_none() {
-                add(name, version, cuda, &[record])?;
-            } else if let Some(headers) = packages.pinned_by(record, "libcudnn-dev")
-                && let Some(library) = packages.pinned_by(headers, "libcudnn")
-            {
-                add(name, version, cuda, &[library, headers])?;
+        let mut builds = BTreeMap::new();
+        for names in &family.conda_packages {
+            let (first, pinned) =
+                names.split_once('+').map_or((&**names, None), |(a, b)| (a, Some(b)));
+            for record in packages.named(first).filter(|record| !is_metapackage(record, family)) {
+                let records: Option<Vec<_>> = pinned
+                    .map(|name| packages.pinned_by(record, name))
+                    .into_iter()
+                    .chain([Some(record)])
+                    .collect();
+                builds.extend(record.parsed_version().zip(cuda_range(record)).zip(records));
             }
+        }
+        for ((version, cuda), records) in builds {
+            add(&family.name, version, cuda, &records)?;
         }
     }
 
@@ -93,6 +95,12 @@ pub fn add(packages: &Packages, gathered: &mut Gathered) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// Whether it only names another of the add-on's packages, as `cudnn` does from 9.10.
+fn is_metapackage(record: &Record, family: &Family) -> bool {
+    let mut firsts = family.conda_packages.iter().filter_map(|names| names.split('+').next());
+    firsts.any(|name| record.constraints_on(name).next().is_some())
 }
 
 fn gcc_packages<'a>(packages: &'a Packages, gxx: &'a Record) -> Option<Vec<&'a Record>> {

@@ -9,14 +9,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cudaup::catalog::{AddonManifest, Build, CUDA, Manifest, nvidia_index};
+use cudaup::env::Env;
+use cudaup::fetch::Fetcher;
 use cudaup::files;
+use cudaup::home::Settings;
 use cudaup::model::{Artifact, Component, Source, Version, VersionRange};
 
 /// Generate the manifests from NVIDIA's indexes, the table of old installers and conda-forge's records
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder with `nvidia/<product>/redistrib_*.json` and `legacy/installers.tsv`
-    upstream: PathBuf,
+    /// A folder with `<product>/redistrib_*.json` [default: NVIDIA's server]
+    #[arg(long, value_name = "DIR")]
+    indexes: Option<PathBuf>,
     /// Fail if the result differs from the files in the repository, and write nothing
     #[arg(long)]
     check: bool,
@@ -33,8 +37,8 @@ struct Gathered {
 
 pub fn run(args: &Args) -> Result<()> {
     let mut gathered = Gathered::default();
-    read_indexes(&args.upstream.join("nvidia"), &mut gathered)?;
-    legacy::read(&args.upstream.join("legacy/installers.tsv"), &mut gathered)?;
+    read_indexes(args.indexes.as_deref(), &mut gathered)?;
+    legacy::read(&crate::repository().join("manifests/installers.tsv"), &mut gathered)?;
     for (subdir, platform) in conda::SUBDIRS {
         let packages = conda::Packages::new(conda::records(subdir)?, subdir, platform.parse()?);
         packages.add_releases(&mut gathered)?;
@@ -70,17 +74,36 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn read_indexes(folder: &Path, gathered: &mut Gathered) -> Result<()> {
-    for product in [CUDA].into_iter().chain(nvidia_index::ADDON_PRODUCTS) {
+/// The indexes of one product, by their versions.
+fn indexes(folder: Option<&Path>, product: &str) -> Result<BTreeMap<Version, Vec<u8>>> {
+    let mut indexes = BTreeMap::new();
+    if let Some(folder) = folder {
         for (name, path) in files::entries(&folder.join(product))? {
-            let version = nvidia_index::versions_in(&name)
-                .pop_first()
-                .with_context(|| format!("{name} is not an index"))?;
-            let json = fs_err::read(&path)?;
+            let version = nvidia_index::versions_in(&name).pop_first();
+            indexes.insert(
+                version.with_context(|| format!("{name} is not an index"))?,
+                fs_err::read(path)?,
+            );
+        }
+    } else {
+        let fetcher = Fetcher::new(&Env::from_process(), &Settings::default(), false)?;
+        for version in cudaup::catalog::indexes::listed(&fetcher, product)? {
+            let json = cudaup::catalog::indexes::text(&fetcher, product, &version)?;
+            indexes.insert(version, json);
+        }
+    }
+    ensure!(!indexes.is_empty(), "no index of {product} was found");
+    Ok(indexes)
+}
+
+fn read_indexes(folder: Option<&Path>, gathered: &mut Gathered) -> Result<()> {
+    for product in nvidia_index::products() {
+        for (version, json) in indexes(folder, product)? {
+            let name = nvidia_index::file_name(&version);
             if product == CUDA {
                 let archives = nvidia_index::archives(&json, CUDA)?.into_iter();
                 let versions = archives.filter_map(|archive| {
-                    Some((archive.artifact.holds[0].family().to_owned(), archive.version?))
+                    Some((archive.artifact.main().family().to_owned(), archive.version?))
                 });
                 gathered.versions.insert(version.clone(), versions.collect());
                 gathered.releases.insert(

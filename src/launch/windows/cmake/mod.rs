@@ -12,17 +12,23 @@ use anyhow::Result;
 
 use self::arguments::Arguments;
 use self::toolset::CmakeContext;
+use crate::context::Context;
+use crate::env::variables;
 use crate::environment::Changes;
-use crate::home::{Home, Toolkit, variables};
+use crate::home::Home;
+use crate::host::msvc::MsvcLimits;
 use crate::host::msvc::integration::TOOLCHAIN_VARIABLE;
-use crate::host::msvc::{self, MsvcLimits};
+use crate::toolkit::Toolkit;
 
 pub(super) fn add_arguments(
+    context: &Context,
     command: &mut Command,
     arguments: &[OsString],
     changes: &Changes,
 ) -> Result<()> {
-    let (Some(parsed), Some(toolkit)) = (Arguments::parse(arguments), toolkit_of(changes)?) else {
+    let (Some(parsed), Some(toolkit)) =
+        (Arguments::parse(arguments), toolkit_of(&context.home, changes)?)
+    else {
         command.args(arguments);
         return Ok(());
     };
@@ -31,8 +37,8 @@ pub(super) fn add_arguments(
         configured: parsed.configured_folder(),
         generator: text("CMAKE_GENERATOR"),
         toolset: text("CMAKE_GENERATOR_TOOLSET"),
-        installed: msvc::installed(),
-        linked: Home::locate()?.linked()?.into_iter().map(|(_, prefix)| prefix).collect(),
+        installed: context.machine.toolsets().to_vec(),
+        linked: context.home.linked()?.into_iter().map(|(_, prefix)| prefix).collect(),
     };
     let toolset = around.toolset_for(&parsed, &toolkit.prefix, &MsvcLimits::of(&toolkit))?;
     command.args(parsed.with_toolset(toolset));
@@ -45,8 +51,8 @@ pub(super) fn add_arguments(
 }
 
 /// The toolkit that `changes` are for, if it can compile. `system` has none.
-fn toolkit_of(changes: &Changes) -> Result<Option<Toolkit>> {
+fn toolkit_of(home: &Home, changes: &Changes) -> Result<Option<Toolkit>> {
     let Some(prefix) = changes.get(variables::CMAKE_CUDA).map(Path::new) else { return Ok(None) };
-    let installed = Toolkit::installed_at(prefix)?.map(|(toolkit, _)| toolkit);
-    Ok(installed.or_else(|| Toolkit::adopted(&prefix.to_string_lossy(), prefix)))
+    let installed = Toolkit::installed_at(home, prefix)?.map(|(toolkit, _)| toolkit);
+    Ok(installed.or_else(|| Toolkit::linked("selected", prefix)))
 }

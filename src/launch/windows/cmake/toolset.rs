@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 use super::arguments::Arguments;
-use crate::home::Receipt;
+use crate::files::is_same;
 use crate::host::cmake::{BuildFolder, studio_of, toolset_field};
 use crate::host::msvc::{self, MsvcLimits, Toolset, integration};
 use crate::model::Hint;
+use crate::toolkit::is_in_a_prefix;
 
 /// What decides the generator and the toolset where the command line does not.
 pub(super) struct CmakeContext {
@@ -68,9 +69,9 @@ impl CmakeContext {
         let Some(toolset) = self.configured.as_ref().and_then(BuildFolder::studio_toolset) else {
             return Ok(());
         };
-        let is_same = |a: &Path, b: &Path| a == b || same_file::is_same_file(a, b).unwrap_or(false);
+
         let is_known = |folder: &Path| {
-            Receipt::path(folder).exists() || self.linked.iter().any(|it| is_same(it, folder))
+            is_in_a_prefix(folder) || self.linked.iter().any(|it| is_same(it, folder))
         };
         let configured = match toolset_field(toolset, "cuda").map(Path::new) {
             None => "without cudaup".to_owned(),
