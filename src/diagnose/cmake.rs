@@ -1,4 +1,4 @@
-//! Build folders in which `CMake` has cached another toolkit.
+//! Build folders in which CMake has cached another toolkit.
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,7 @@ pub(super) struct StaleCache {
 }
 
 impl StaleCache {
-    /// Without its cache `CMake` detects the compilers anew. The options in it stay there to be read.
+    /// Without its cache CMake detects the compilers anew. The options in it stay there to be read.
     pub fn set_aside(&self) -> Step {
         Step::Rename(self.file.clone(), self.file.with_added_extension("old"))
     }

@@ -1,4 +1,4 @@
-//! The toolchain file through which a `CMake` that cudaup does not start gets its toolset.
+//! The toolchain file through which a CMake that cudaup does not start gets its toolset.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};

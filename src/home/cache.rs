@@ -14,7 +14,7 @@ pub const COMPILERS: &str = "compilers";
 pub const INCLUDE: &str = "include";
 /// The project of each object that was compiled outside it.
 pub const OBJECTS: &str = "objects";
-/// `CMake` toolchain files, where the one in a prefix will not do.
+/// CMake toolchain files, where the one in a prefix will not do.
 pub const TOOLCHAINS: &str = "toolchains";
 /// vswhere's answer.
 pub const VISUAL_STUDIO: &str = "visual-studio.json";

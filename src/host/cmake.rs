@@ -1,4 +1,4 @@
-//! What a `CMake` build folder remembers of how it was configured.
+//! What a CMake build folder remembers of how it was configured.
 
 use std::path::{Path, PathBuf};
 
@@ -55,7 +55,7 @@ impl BuildFolder {
         fact(if fact("ID") == Some("Clang") { "TOOLKIT_VERSION" } else { "VERSION" })?.parse().ok()
     }
 
-    /// It is named after `CMake`'s whole version, which in Visual Studio is like `3.31.6-msvc6`.
+    /// It is named after CMake's whole version, which in Visual Studio is like `3.31.6-msvc6`.
     fn platform_folder(&self) -> Option<PathBuf> {
         let [major, minor, patch] = ["MAJOR", "MINOR", "PATCH"]
             .map(|part| self.entry(&format!("CMAKE_CACHE_{part}_VERSION")));

@@ -104,12 +104,12 @@ impl Call {
         self.values("-ccbin").next().is_some() || self.has("-use-local-env --use-local-env")
     }
 
-    /// `CMake`'s probe builds nothing, and has to get nvcc's own answer.
+    /// CMake's probe builds nothing, and has to get nvcc's own answer.
     pub fn takes_any_compiler(&self) -> bool {
         self.has("-allow-unsupported-compiler --allow-unsupported-compiler") || !self.builds()
     }
 
-    /// False for `--version` and the like. `CMake`'s probe has an operand, but no input.
+    /// False for `--version` and the like. CMake's probe has an operand, but no input.
     pub fn has_operands(&self) -> bool {
         !self.operands.is_empty()
     }

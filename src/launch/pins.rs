@@ -42,7 +42,7 @@ impl<'a> CallContext<'a> {
         Selection::explicit(self.env, argument)?.map_or_else(|| self.pin(), |it| Ok(Some(it)))
     }
 
-    /// `CMake` has cached the headers, libraries and architectures of the toolkit that it first saw.
+    /// CMake has cached the headers, libraries and architectures of the toolkit that it first saw.
     pub fn check_build_folder(
         &self,
         toolkit: &Toolkit,
@@ -58,7 +58,7 @@ impl<'a> CallContext<'a> {
         Err(anyhow!("{folder} was configured for CUDA {configured}, but the build now gets CUDA {name} ({why})").hint(RECONFIGURE))
     }
 
-    /// The pin above the working folder, else above `CMake`'s top source folder, else above the inputs.
+    /// The pin above the working folder, else above CMake's top source folder, else above the inputs.
     /// The first two speak for the whole build, so a dependency's pin does not count beside them.
     fn pin(&self) -> Result<Option<Selection>> {
         if let Some(here) = Selection::pinned_at(self.home, self.folder)? {

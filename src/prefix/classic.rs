@@ -74,7 +74,7 @@ fn forward_moved_headers(tree: &mut Tree) -> Result<()> {
     Ok(())
 }
 
-/// `PyTorch` and `CMake` call `<prefix>/bin/nvcc` and never the shim, so that path has to be cudaup's.
+/// PyTorch and CMake call `<prefix>/bin/nvcc` and never the shim, so that path has to be cudaup's.
 fn install_launcher(tree: &mut Tree, receipt: &Receipt, launcher: &[u8]) -> Result<()> {
     let path = |name| format!("bin/{}", receipt.platform.program(name));
     let Some(real) = tree.remove(&path("nvcc")) else { return Ok(()) };

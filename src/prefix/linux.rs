@@ -70,7 +70,7 @@ fn relocatable_pkg_config(text: &str) -> String {
     text.lines().map(relocated).collect()
 }
 
-/// Everything that can be linked, for `LIBRARY_PATH`. With `lib64` itself on that variable, `CMake`
+/// Everything that can be linked, for `LIBRARY_PATH`. With `lib64` itself on that variable, CMake
 /// would take it for a system folder and leave it out of programs' run paths.
 fn fill_link_folder(tree: &mut Tree) -> Result<()> {
     for pattern in ["lib64/*.{so,a}", "lib64/stubs/*.so"] {

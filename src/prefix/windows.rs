@@ -19,7 +19,7 @@ pub(super) fn finish(tree: &mut Tree) -> Result<()> {
     Ok(())
 }
 
-/// `CMake` 3.16 to 3.20 expect an unpacked installer: the `MSBuild` files below
+/// CMake 3.16 to 3.20 expect an unpacked installer: the MSBuild files below
 /// `CUDAVisualStudioIntegration`, and the toolkit below `nvcc`. A folder `nvcc` would have to repeat
 /// the whole prefix, and later versions would prefer it. So the files in that place correct the
 /// toolkit's folder, and then import NVIDIA's.

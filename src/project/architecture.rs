@@ -19,7 +19,7 @@ pub struct Architecture {
 }
 
 impl Architecture {
-    /// As nvcc and `CMake` write it: `86`, `90a`.
+    /// As nvcc and CMake write it: `86`, `90a`.
     pub fn undotted(self) -> String {
         format!("{}{}", self.number, self.suffix)
     }

@@ -24,9 +24,10 @@ files! {
     fish
     powershell
     cmd
+    tcsh
 }
 
-/// Without it, `CMake` prefers an nvcc that lies beside the C or C++ compiler to the one on PATH.
+/// Without it, CMake prefers an nvcc that lies beside the C or C++ compiler to the one on PATH.
 pub const CUDA_COMPILER: &str = "CUDACXX";
 
 /// Every field has to be given, so no shell gets another's code by default.

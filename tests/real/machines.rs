@@ -134,7 +134,9 @@ fn a_toolkit_from_an_earlier_docker_layer_can_be_changed() {
     sandbox.ok("cudaup install 12.4 --profile build");
     let layer = |name: &str| sandbox.root().join(name).display().to_string();
     std::fs::rename(&sandbox.home, layer("lower")).unwrap();
-    ["upper", "scratch"].iter().for_each(|name| std::fs::create_dir(layer(name)).unwrap());
+    for name in ["upper", "scratch"] {
+        std::fs::create_dir(layer(name)).unwrap();
+    }
     // Docker's setting, with which a folder of a lower layer cannot be renamed.
     let options = format!(
         "lowerdir={},upperdir={},workdir={},redirect_dir=off",

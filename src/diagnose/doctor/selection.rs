@@ -149,7 +149,7 @@ fn check_shims(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
     Some(finding.fixed_by([Step::PutFirstOnPath(workspace.home().bin())]).advising(LASTING))
 }
 
-/// `CMake` then runs no program of cudaup's, so nothing can stop it at that moment.
+/// CMake then runs no program of cudaup's, so nothing can stop it at that moment.
 fn check_cmake(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
     let env = workspace.env();
     if env.has(CUDA_COMPILER) {

@@ -19,7 +19,7 @@ pub struct Setup {
     /// The toolkit's part of PATH.
     path: String,
     generator: &'static str,
-    /// The compiler's fields of `CMake`'s toolset.
+    /// The compiler's fields of CMake's toolset.
     pub msvc: String,
 }
 

@@ -46,7 +46,7 @@ $(LocalDebuggerEnvironment)</LocalDebuggerEnvironment>
     )
 }
 
-/// `MSBuild`'s `%XX` escape also keeps the characters of XML out.
+/// MSBuild's `%XX` escape also keeps the characters of XML out.
 fn literal(text: &str) -> String {
     let escape = |c: char| {
         if "%$@;'?*&<>\"".contains(c) { format!("%{:02X}", u32::from(c)) } else { c.to_string() }

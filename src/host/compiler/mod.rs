@@ -22,7 +22,7 @@ use crate::toolkit::{Toolkit, Variant, is_in_a_prefix};
 pub const ADDON_BIN: &str = "gcc/bin";
 
 /// The variables in which users name nvcc's host compiler, strongest first. nvcc itself ignores the
-/// first up to 12.4, and the second always. On Windows `CMake` ignores the second too.
+/// first up to 12.4, and the second always. On Windows CMake ignores the second too.
 pub const VARIABLES: &[&str] =
     if cfg!(windows) { &["NVCC_CCBIN"] } else { &["NVCC_CCBIN", "CUDAHOSTCXX"] };
 

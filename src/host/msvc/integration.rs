@@ -1,4 +1,4 @@
-//! How `MSBuild` and `CMake` are told about a toolkit that NVIDIA's installer did not register.
+//! How MSBuild and CMake are told about a toolkit that NVIDIA's installer did not register.
 
 use std::path::Path;
 
@@ -18,7 +18,7 @@ pub fn is_own_toolchain(file: &Path) -> bool {
     file.ends_with(TOOLCHAIN_FILE)
 }
 
-/// The field of `CMake`'s `-T` that selects the toolkit.
+/// The field of CMake's `-T` that selects the toolkit.
 pub fn cuda_field(prefix: &Path) -> Result<String> {
     let path = prefix.to_str().filter(|path| !path.contains(',')).ok_or_else(|| {
         anyhow!("CMake cannot use {}: the path has a comma, or is not Unicode", prefix.display())

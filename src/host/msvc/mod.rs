@@ -18,7 +18,7 @@ use crate::model::{Hint, Version};
 use crate::toolkit::Toolkit;
 
 /// Makes `vcvarsall.bat`, which nvcc and setuptools run, set up that toolset instead of its default.
-/// Unlike `VCToolsVersion` it does not reach `MSBuild`, where it would clash with a project's own choice.
+/// Unlike `VCToolsVersion` it does not reach MSBuild, where it would clash with a project's own choice.
 pub const VCVARS_VERSION: &str = "VCVARS_USER_VERSION";
 
 const STUDIO_2015: u32 = 14;
@@ -42,12 +42,12 @@ pub struct Toolset {
 }
 
 impl Toolset {
-    /// Whether the `MSBuild` of that major version of Visual Studio can build with it.
+    /// Whether the MSBuild of that major version of Visual Studio can build with it.
     pub fn serves(&self, studio: u32) -> bool {
         [studio, STUDIO_2015].contains(&self.studio.version.major())
     }
 
-    /// The fields of `CMake`'s `-T` that select it among `installed`: `v141,version=14.11`.
+    /// The fields of CMake's `-T` that select it among `installed`: `v141,version=14.11`.
     pub fn cmake_fields(&self, installed: &[Self]) -> String {
         let name = platform_toolset(&self.version);
         let has_newer_namesake = installed.iter().any(|other| {
@@ -62,7 +62,7 @@ impl Toolset {
         format!("{name},version={version}")
     }
 
-    /// What `MSBuild`'s files call it, such as `14.38.17.8`. Older `CMake`s know it by no other name.
+    /// What MSBuild's files call it, such as `14.38.17.8`. An older CMake knows it by no other name.
     fn side_by_side_name(&self) -> Option<String> {
         let folders = files::entries(&self.studio.folder.join("VC/Auxiliary/Build")).ok()?;
         folders.into_iter().find_map(|(name, folder)| {
@@ -153,7 +153,7 @@ impl MsvcLimits {
     }
 }
 
-/// The major version of the Visual Studio that `CMake` and setuptools take by default.
+/// The major version of the Visual Studio that CMake and setuptools take by default.
 pub fn newest_studio(installed: &[Toolset]) -> Option<u32> {
     installed.iter().map(|toolset| toolset.studio.version.major()).max()
 }

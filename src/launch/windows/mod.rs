@@ -44,7 +44,7 @@ pub(super) fn command(
     Ok(command)
 }
 
-/// Unlike cmd, it tries the working folder last: a checked-out `cmake.bat` must not replace `CMake`.
+/// Unlike cmd, it tries the working folder last: a checked-out `cmake.bat` must not replace CMake.
 fn find_program(program: &Path, path: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
     let has_extension = program
         .extension()

@@ -27,7 +27,7 @@ fn the_manifest_is_an_excerpt_of_a_real_one() {
     }
 }
 
-/// On any platform, with stand-ins for `CMake` and pip and no Visual Studio, for want of which the
+/// On any platform, with stand-ins for CMake and pip and no Visual Studio, for want of which the
 /// last command has to stop. `windows::toolsets` gives these commands a stand-in for that too.
 #[test]
 fn the_windows_session_runs_as_far_as_it_can_without_visual_studio() {

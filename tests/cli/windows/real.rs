@@ -106,7 +106,7 @@ fn two_real_toolkits_serve_nvcc_ptxas_and_cmake() {
     }
 }
 
-/// CUDA 9.1 and a project that reports what `CMake`'s Visual Studio generator made of its toolset.
+/// CUDA 9.1 and a project that reports what CMake's Visual Studio generator made of its toolset.
 struct StudioProject {
     sandbox: Sandbox,
     cmake: PathBuf,
@@ -143,7 +143,7 @@ impl StudioProject {
         configure(self.sandbox.command("cuda-env").args(line.split(' ')), folder)
     }
 
-    /// As `setup.py` would: cudaup never sees `CMake`'s arguments.
+    /// As `setup.py` would: cudaup never sees CMake's arguments.
     fn through_a_script(&self, line: &str, folder: &str) -> Ran {
         write(
             &self.sandbox.tools.join("setup.cmd"),

@@ -1,4 +1,4 @@
-//! The choice of MSVC, and what nvcc, `CMake` and the IDE are told.
+//! The choice of MSVC, and what nvcc, CMake and the IDE are told.
 
 use testkit::release::{Artifact, library, nvidia_archive, runtime_header};
 use testkit::sandbox::fake_tool;

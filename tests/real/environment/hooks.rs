@@ -58,6 +58,11 @@ impl Session {
                 "conda shell.fish hook | source".into(),
                 "source WORK/venv/bin/activate.fish",
             ),
+            "tcsh" => (
+                "eval \"`cudaup hook tcsh`\"".into(),
+                "eval \"`conda shell.tcsh hook`\"".into(),
+                "source WORK/venv/bin/activate.csh",
+            ),
             "pwsh" => (
                 "cudaup hook powershell | Out-String | Invoke-Expression".into(),
                 "conda shell.powershell hook | Out-String | Invoke-Expression".into(),
@@ -82,6 +87,7 @@ impl Session {
         match shell {
             "bash" => command.args(["--norc", "-i"]),
             "zsh" => command.args(["--no-rcs", "-i"]),
+            "tcsh" => command.env("LANG", "C.UTF-8").args(["-f", "-i"]),
             // fish shows prompts only on a terminal.
             "fish" => {
                 command = self.sandbox.command("script");
@@ -226,6 +232,23 @@ fn zsh() {
 #[test]
 fn fish() {
     works_in("fish");
+}
+
+#[test]
+fn tcsh() {
+    let Some(session) = Session::new("tcsh", AWKWARD_HOME) else { return };
+    switches_and_restores(&session);
+    lives_with(&session, "venv", ["", "activate", "deactivate"]);
+    let lines = [
+        "alias precmd 'echo theirs:$status'",
+        "hook",
+        "sh -c 'exit 7'",
+        "echo kept:$status",
+        r#"eval "`cuda-env +12.4 --shell tcsh`"; look entered"#,
+    ];
+    let Some(transcript) = session.run(&lines) else { return };
+    assert!(transcript.contains("theirs:7") && transcript.contains("kept:7"), "{transcript}");
+    session.was_in("entered", "12.4");
 }
 
 #[test]

@@ -29,22 +29,23 @@ fn every_value_stays_text() {
 
     let mut sandbox = Sandbox::new();
     sandbox.extend_path(["/usr/bin".into()]);
-    for (program, shell) in [
-        ("dash", Shell::Sh),
-        ("bash", Shell::Bash),
-        ("zsh", Shell::Zsh),
-        ("fish", Shell::Fish),
-        ("pwsh", Shell::PowerShell),
-    ] {
+    for program in ["dash", "bash", "zsh", "fish", "pwsh", "tcsh"] {
+        let shell: Shell = program.parse().unwrap();
         let Some(mut command) = shell_command(&sandbox, program) else { continue };
-        // PowerShell's strings are Unicode.
-        let values = texts.iter().chain(raw.iter().filter(|_| shell != Shell::PowerShell));
+        // These take only Unicode, and tcsh no line break.
+        let values =
+            texts.iter().chain(raw.iter().filter(|_| !["pwsh", "tcsh"].contains(&program)));
+        let values = values.filter(|value| program != "tcsh" || !value.contains(&b'\n'));
         let variables: Vec<(String, OsString)> = values
             .enumerate()
             .map(|(index, value)| (format!("V{index}"), OsString::from_vec(value.clone())))
             .collect();
         let set = variables.iter().map(|(name, value)| (name.as_str(), Some(value.as_os_str())));
         let mut script = shell.script(set.chain([("GONE", None), ("NEVER_SET", None)])).unwrap();
+        if program == "tcsh" {
+            sandbox.write("code", script);
+            script = b"eval \"`cat code`\"\n".into();
+        }
         script.extend(b"dd if=/proc/self/environ of=variables\n");
         let status =
             command.arg(sandbox.write("script.ps1", script)).env("GONE", "1").output().unwrap();

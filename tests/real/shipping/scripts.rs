@@ -118,12 +118,12 @@ fn install_ps1_verifies_and_passes_arguments_on() {
 
 #[test]
 fn each_shell_finds_cudaup_in_an_awkward_home_and_completes_it() {
-    if !has(&["zsh", "fish"]) {
+    if !has(&["zsh", "fish", "tcsh"]) {
         return;
     }
     let mut sandbox = Sandbox::with_home(r#"it's $(touch x) `a` "b" \ *!"#, None);
     let user = sandbox.root().join("user");
-    for profile in [".bashrc", ".zshrc", ".config/fish/config.fish"] {
+    for profile in [".bashrc", ".zshrc", ".config/fish/config.fish", ".cshrc"] {
         write(&user.join(profile), "");
     }
     // Else fish would start a background job that makes completions from the manual pages.
@@ -139,6 +139,7 @@ fn each_shell_finds_cudaup_in_an_awkward_home_and_completes_it() {
         assert_eq!(run(shell, "-c", &code).stdout, path);
     }
     assert_eq!(run("fish", "-c", "source ~/.config/fish/config.fish; printenv PATH").stdout, path);
+    assert_eq!(run("tcsh", "-c", "source ~/.cshrc; printenv PATH").stdout, path);
     assert!(!sandbox.work.join("x").exists());
 
     run("fish", "-c", "cudaup completions fish | source; complete -C 'cudaup install 12.'")

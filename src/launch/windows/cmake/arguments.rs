@@ -1,11 +1,11 @@
-//! What a command line of `CMake` says of the generator, the toolset and the build folder.
+//! What a command line of CMake says of the generator, the toolset and the build folder.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crate::host::cmake::{BuildFolder, value_in};
 
-/// Options that make `CMake` do something other than configure.
+/// Options that make CMake do something other than configure.
 const OTHER_MODES: &[&str] = &[
     "--build",
     "--install",
@@ -95,7 +95,7 @@ impl Arguments {
         (!arguments.is_empty()).then_some(parsed)
     }
 
-    /// The build folder, if `CMake` is going to keep what it was configured with before.
+    /// The build folder, if CMake is going to keep what it was configured with before.
     pub fn configured_folder(&self) -> Option<BuildFolder> {
         match &self.build_folder {
             _ if self.is_fresh => None,
