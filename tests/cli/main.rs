@@ -5,6 +5,7 @@ mod catalog;
 mod commands;
 mod components;
 mod crashes;
+mod decisions;
 mod diagnose;
 mod downloads;
 mod environment;
@@ -14,6 +15,8 @@ mod installers;
 mod launcher;
 mod locks;
 mod manual;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod messages;
 mod properties;
 mod repair;
 mod safety;

@@ -69,6 +69,18 @@ fn real_cudnn_and_nccl_link_and_report_their_versions() {
 }
 
 #[test]
+fn real_nvshmem_links_and_reports_its_version() {
+    let Some(sandbox) = sandbox(&["12.9; profile = minimal; nvshmem = 3.5"]) else { return };
+    sandbox.ok("cudaup install 12.9 --profile minimal -c nvshmem@3.5");
+    let main =
+        "int main() { char name[NVSHMEM_MAX_NAME_LEN]; nvshmem_info_get_name(name); puts(name); }";
+    sandbox.write("name.cpp", format!("#include <cstdio>\n#include <nvshmem_host.h>\n{main}"));
+    sandbox.ok("cuda-env g++ name.cpp -lnvshmem_host -o name");
+    sandbox.ok("cuda-env ./name").prints("3.5.19");
+    sandbox.ok("cuda-env printenv NVSHMEM_HOME").prints("12.9.1");
+}
+
+#[test]
 fn a_user_without_root_installs_and_compiles() {
     let Some(mut sandbox) = sandbox(&["12.4; profile = build"]) else { return };
     // The build folder may lie where that user cannot look.
