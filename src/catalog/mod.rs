@@ -2,9 +2,9 @@
 
 mod available;
 pub mod indexes;
-pub mod local_file;
-pub mod lockfile;
-pub mod manifest;
+pub(crate) mod local_file;
+pub(crate) mod lockfile;
+pub(crate) mod manifest;
 pub mod nvidia_index;
 mod plan;
 mod spec;

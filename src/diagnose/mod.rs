@@ -3,10 +3,10 @@
 //! What is wrong is read from a log or from the machine. The cure is worked out apart from that,
 //! for the [`Workspace`]: this machine and this project.
 
-pub mod auto;
+pub(crate) mod auto;
 mod cmake;
 mod cure;
-pub mod doctor;
+pub(crate) mod doctor;
 pub mod explain;
 mod finding;
 mod incompatibility;

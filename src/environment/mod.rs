@@ -3,14 +3,14 @@
 //! It is a function of a snapshot of the variables and of files on disk. It first takes back what
 //! an earlier run did, so applying it twice changes nothing.
 
-pub mod caches;
+pub(crate) mod caches;
 mod changes;
 mod compiler;
-pub mod conflicts;
+pub(crate) mod conflicts;
 mod flags;
-pub mod github;
-pub mod hook;
-pub mod ide;
+pub(crate) mod github;
+pub(crate) mod hook;
+pub(crate) mod ide;
 mod python;
 mod toolchain;
 mod windows;

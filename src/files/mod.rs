@@ -1,6 +1,6 @@
 //! File operations that survive a crash, a full disk or a virus scanner.
 
-pub mod owner;
+pub(crate) mod owner;
 mod read;
 
 use std::io::{self, ErrorKind, Write};

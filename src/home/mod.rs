@@ -1,9 +1,9 @@
 //! The home folder: every path in it, its settings, its locks and the toolkits it holds.
 
-pub mod cache;
+pub(crate) mod cache;
 pub mod lock;
-pub mod programs;
-pub mod settings;
+pub(crate) mod programs;
+pub(crate) mod settings;
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};

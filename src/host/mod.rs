@@ -1,12 +1,12 @@
 //! What this machine has: driver, GPUs, compilers, Python frameworks, build folders and other toolkits.
 
-pub mod cmake;
-pub mod compiler;
-pub mod frameworks;
-pub mod gpu;
-pub mod msvc;
+pub(crate) mod cmake;
+pub(crate) mod compiler;
+pub(crate) mod frameworks;
+pub(crate) mod gpu;
+pub(crate) mod msvc;
 pub mod python;
-pub mod toolkits;
+pub(crate) mod toolkits;
 
 use std::sync::OnceLock;
 

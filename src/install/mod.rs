@@ -3,7 +3,7 @@
 mod edit;
 mod fallback;
 mod order;
-pub mod prune;
+pub(crate) mod prune;
 pub mod shims;
 
 use std::collections::BTreeSet;

@@ -1,16 +1,16 @@
 //! Runs a tool of the selected toolkit. It takes no lock and reads no manifest. It starts a process of
 //! its own only to ask an unknown compiler for its version, and to install if `auto-install` is set.
 
-pub mod alias;
+pub(crate) mod alias;
 mod call;
 mod dependency_header;
 mod mixing;
-pub mod next;
+pub(crate) mod next;
 mod nvcc;
 mod pins;
 mod process;
 mod run_path;
-pub mod shim;
+pub(crate) mod shim;
 mod windows;
 
 use std::ffi::OsString;

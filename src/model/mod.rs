@@ -1,17 +1,17 @@
 //! The vocabulary of every other module. Nothing here performs I/O.
 
-pub mod artifact;
+pub(crate) mod artifact;
 pub mod checksum;
 pub mod compatibility;
-pub mod component;
+pub(crate) mod component;
 mod family;
-pub mod hint;
-pub mod path;
-pub mod platform;
-pub mod profile;
-pub mod request;
+pub(crate) mod hint;
+pub(crate) mod path;
+pub(crate) mod platform;
+pub(crate) mod profile;
+pub(crate) mod request;
 pub mod text;
-pub mod version;
+pub(crate) mod version;
 
 pub use artifact::{Artifact, Source};
 pub use checksum::Checksum;

@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow};
 
 pub use self::commit::Prefix;
-pub use self::file_list::{Damage, FileList, FileRecord};
+pub use self::file_list::Damage;
 pub use self::placer::Sharing;
 pub use self::tree::Tree;
 use crate::model::text::listed;

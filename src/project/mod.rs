@@ -1,8 +1,8 @@
 //! A project: the folder of a `.cuda-version`, with its `cuda.lock` if there is one.
 
 mod architecture;
-pub mod lockfile;
-pub mod pin;
+pub(crate) mod lockfile;
+pub(crate) mod pin;
 
 use std::path::{Path, PathBuf};
 

@@ -1,8 +1,8 @@
 //! Toolkits: their names, kinds and layouts, their receipts, and which of them a home has.
 
-pub mod inventory;
+pub(crate) mod inventory;
 mod layout;
-pub mod receipt;
+pub(crate) mod receipt;
 mod variant;
 
 use std::fmt;

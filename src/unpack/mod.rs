@@ -9,7 +9,7 @@ mod conda;
 mod digest;
 mod extractor;
 
-pub mod installer;
+pub(crate) mod installer;
 mod listing;
 pub mod makeself;
 mod sevenz;

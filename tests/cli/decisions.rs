@@ -1,19 +1,15 @@
 //! Every program follows the same decisions, and can show them.
 
-
 use std::io::{BufRead, BufReader};
-use std::process::{Stdio};
+use std::process::Stdio;
 
-use cudaup::home::{Home};
+use cudaup::home::Home;
 use cudaup::home::lock::{Access, Lock};
-use cudaup::select::{Selection};
-use testkit::{Sandbox};
+use cudaup::select::Selection;
+use testkit::Sandbox;
 
-use crate::{with_installed};
-use crate::environment::{classic_toolkit};
-
-
-
+use crate::environment::classic_toolkit;
+use crate::with_installed;
 
 #[test]
 fn the_log_gives_reasons_and_no_password() {

@@ -16,7 +16,10 @@ fn transcript(sandbox: &Sandbox, lines: &[&str]) -> String {
     }
     // The miniature archives hold a program, whose size depends on the build.
     let size = regex::Regex::new(r"[0-9.]+ [kM]?B").unwrap();
-    let text: String = text.split_inclusive('\n').filter(|line| !line.starts_with("Also on this machine")).collect();
+    let text: String = text
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with("Also on this machine"))
+        .collect();
     size.replace_all(&text, "SIZE").replace(sandbox.root().to_str().unwrap(), "ROOT")
 }
 

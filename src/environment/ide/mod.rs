@@ -1,7 +1,7 @@
 //! The files that tell Visual Studio about a toolkit.
 
-pub mod presets;
-pub mod props;
+pub(crate) mod presets;
+pub(crate) mod props;
 
 use std::path::{Path, PathBuf};
 

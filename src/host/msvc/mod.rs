@@ -1,7 +1,7 @@
 //! The MSVC toolsets on this machine, and which of them a toolkit works with.
 
 mod find;
-pub mod integration;
+pub(crate) mod integration;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
