@@ -17,7 +17,6 @@ pub struct Series {
     pub msvc: [u32; 2],
     linux_driver: Version,
     windows_driver: Version,
-    pub cxx: u32,
 }
 
 impl Series {

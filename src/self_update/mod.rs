@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 
 use self::installation::Installation;
 pub use self::installed_by::InstalledBy;
-pub use self::removal::{Remains, uninstall};
+pub use self::removal::uninstall;
 pub use self::startup_file::StartupFile;
 pub use self::update::Update;
 use crate::env::Env;

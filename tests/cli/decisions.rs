@@ -5,7 +5,6 @@ use std::process::Stdio;
 
 use cudaup::home::Home;
 use cudaup::home::lock::{Access, Lock};
-use cudaup::select::Selection;
 use testkit::Sandbox;
 
 use crate::environment::classic_toolkit;
@@ -61,18 +60,6 @@ fn an_addon_that_a_variant_fixes_stays() {
     sandbox.run("cudaup component remove cudnn").fails(".cuda-version");
     sandbox.ok("cudaup component add cudnn");
     sandbox.ok("cudaup show").prints("cudnn 8.9");
-}
-
-#[test]
-fn locks_of_one_installer_with_other_components_get_other_prefixes() {
-    let sandbox = Sandbox::new();
-    let prefix = |profile: &str| {
-        sandbox.write(&format!("{profile}/.cuda-version"), format!("10.2\nprofile = {profile}"));
-        sandbox.run_in(profile, "cudaup lock").ok();
-        let home = Home::at(&sandbox.home).unwrap();
-        Selection::pinned_at(&home, &sandbox.work.join(profile)).unwrap().unwrap().variant
-    };
-    assert_ne!(prefix("minimal"), prefix("complete"));
 }
 
 #[cfg(unix)]

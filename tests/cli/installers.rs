@@ -47,6 +47,20 @@ fn installer_of(release: &str) -> Vec<u8> {
 }
 
 #[test]
+fn locks_of_one_installer_with_other_components_get_other_prefixes() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .publish_artifacts("9.0.176", &[artifact("9.0.176", "installer", installer_of("9.0.176"))]);
+    let has_cublas = |profile: &str| {
+        sandbox.write(&format!("{profile}/.cuda-version"), format!("9.0\nprofile = {profile}"));
+        sandbox.run_in(profile, "cudaup lock").ok();
+        sandbox.run_in(profile, "cudaup install").ok();
+        sandbox.run_in(profile, "cudaup show").ok().stdout.contains("cublas")
+    };
+    assert_eq!(["minimal", "default", "minimal"].map(has_cublas), [false, true, false]);
+}
+
+#[test]
 fn each_generation_installs_by_component_and_is_fetched_once() {
     for (release, bytes) in generations() {
         let sandbox = Sandbox::new();

@@ -52,9 +52,15 @@ pub fn add(packages: &Packages, gathered: &mut Gathered) -> Result<()> {
                     .into_iter()
                     .chain([Some(record)])
                     .collect();
-                builds.extend(record.parsed_version().zip(cuda_range(record)).zip(records));
+                let cuda = records.iter().flatten().rev().find_map(|record| cuda_range(record));
+                builds.extend(record.parsed_version().zip(cuda).zip(records));
             }
         }
+        anyhow::ensure!(
+            family.conda_packages.is_empty() || !builds.is_empty(),
+            "conda-forge has no build of {} that names its CUDA release; check `conda-packages`",
+            family.name
+        );
         for ((version, cuda), records) in builds {
             add(&family.name, version, cuda, &records)?;
         }
