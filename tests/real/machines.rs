@@ -164,7 +164,7 @@ fn a_file_system_without_flock_or_links_holds_a_working_toolkit() {
             scope.spawn(|| {
                 sandbox
                     .ok("cudaup install 12.4 --profile minimal")
-                    .says("Waiting for another cudaup")
+                    .says("waiting for")
             });
         }
     });

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 pub use self::probe::Vendor;
 pub use self::probe::{Ask, GccLimits, Identity, LEADS_TO_NVCC, Verdict, ask};
 use super::Machine;

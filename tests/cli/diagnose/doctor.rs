@@ -152,7 +152,7 @@ fn variables_that_lead_elsewhere_are_found() {
         ("CUDA_HOME", other.join("gone"), "problem bad-env"),
         ("CUDA_HOME", sandbox.prefix("12.9").join("bin"), "problem bad-env"),
         ("CUDA_PATH", other.clone(), "problem mixed-toolkits"),
-        ("CUDAHOSTCXX", other.join("gone"), "problem bad-env"),
+        ("NVCC_CCBIN", other.join("gone"), "problem bad-env"),
         ("CPATH", other.join("include"), "problem mixed-toolkits"),
     ] {
         sandbox.set(name, value);
