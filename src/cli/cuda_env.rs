@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
@@ -11,12 +12,13 @@ use clap::Parser;
 use super::logger;
 use super::output::{self, exit_with};
 use crate::context::Context;
-use crate::env::Env;
-use crate::environment::{self, Changes, Entry, caches, github, hook};
+use crate::env::{Env, variables};
+use crate::environment::{self, Changes, Entry, github, hook};
 use crate::home::Home;
 use crate::launch;
 use crate::model::{Hint, Request, hint};
-use crate::select::{self, Selection};
+use crate::project::Project;
+use crate::select::{self, Origin, Selection};
 use crate::shell::Shell;
 use crate::toolkit::Toolkit;
 
@@ -80,7 +82,7 @@ fn run(env: &Env, mut arguments: Vec<OsString>) -> Result<ExitCode> {
         return run_command(&context?, request, &args.command);
     }
     let shell = args.shell.unwrap_or_else(|| Shell::usual(env));
-    let outcome = context.and_then(|context| changes_for(&context, request, None));
+    let outcome = context.and_then(|context| changes_for(&context, request, &[]));
     // `eval` sees only the code, and a script would go on with whatever toolkit it finds.
     if outcome.is_err() && !args.json && !args.github && !std::io::stdout().is_terminal() {
         output::data(shell.failure)?;
@@ -103,22 +105,29 @@ pub(super) fn run_command(
     command: &[OsString],
 ) -> Result<ExitCode> {
     let (program, arguments) = command.split_first().context("there is no command to run")?;
-    let (changes, _) = changes_for(context, request, Some(program))?;
-    Ok(launch::run_command(context, program, arguments, &changes).unwrap_or_else(|error| {
-        let kind = hint::find_cause::<std::io::Error>(&error).map(std::io::Error::kind);
-        let status = if kind == Some(ErrorKind::NotFound) { NOT_FOUND } else { CANNOT_RUN };
-        let next_step = match program.to_string_lossy().split_once('=') {
-            Some(_) => "set variables before `cuda-env`, or use `cuda-env env NAME=VALUE COMMAND`",
-            None if program
-                .to_str()
-                .is_some_and(|text| matches!(text.parse(), Ok(Request::Release(_)))) =>
-            {
-                "a release goes after a plus sign, as in `cuda-env +12.4 make`"
+    let (changes, _) = changes_for(context, request, command)?;
+    Ok(launch::command(context, program, arguments, &changes)
+        .and_then(launch::hand_over)
+        .unwrap_or_else(|error| {
+            let kind = hint::find_cause::<std::io::Error>(&error).map(std::io::Error::kind);
+            if kind.is_none() {
+                return fail(&error, 1);
             }
-            None => "give a program on PATH or its path; aliases and shell code need a shell",
-        };
-        fail(&error.hint(next_step), status)
-    }))
+            let status = if kind == Some(ErrorKind::NotFound) { NOT_FOUND } else { CANNOT_RUN };
+            let next_step = match program.to_string_lossy().split_once('=') {
+                Some(_) => {
+                    "set variables before `cuda-env`, or use `cuda-env env NAME=VALUE COMMAND`"
+                }
+                None if program
+                    .to_str()
+                    .is_some_and(|text| matches!(text.parse(), Ok(Request::Release(_)))) =>
+                {
+                    "a release goes after a plus sign, as in `cuda-env +12.4 make`"
+                }
+                None => "give a program on PATH or its path; aliases and shell code need a shell",
+            };
+            fail(&error.hint(next_step), status)
+        }))
 }
 
 fn run_hook(env: &Env, shell: Shell) -> Result<()> {
@@ -137,19 +146,32 @@ fn run_hook(env: &Env, shell: Shell) -> Result<()> {
 fn changes_for(
     context: &Context,
     request: Option<Request>,
-    program: Option<&OsStr>,
+    command: &[OsString],
 ) -> Result<(Changes, Option<Toolkit>)> {
     let Context { env, home, settings, .. } = context;
-    let selection =
-        Selection::here(env, home, settings, request)?.ok_or_else(select::nothing_selected)?;
+    let program = command.first().map(OsString::as_os_str);
+    let mut selection = Selection::here(env, home, settings, request)?;
+    // A batch job runs a project's program from a scratch folder.
+    if selection.as_ref().is_none_or(|it| matches!(it.origin, Origin::Default))
+        && let Some(folder) =
+            program.and_then(|it| dunce::canonicalize(Path::new(it).parent()?).ok())
+    {
+        selection = Selection::pinned_at(home, &folder)?.or(selection);
+    }
+    let selection = selection.ok_or_else(select::nothing_selected)?;
     let toolkit = launch::ready_toolkit(context, &selection)?;
-    let changes = match &toolkit {
+    let mut changes = match &toolkit {
         Some(toolkit) => {
             Entry { context, toolkit, selection: Some(&selection), program }.changes()?
         }
         None => environment::leave(Changes::to(env), &selection)?,
     };
-    caches::share_downloads(&changes);
+    let here = || Project::find(home, env.working_folder().ok()?).ok()?;
+    if let Some(project) = selection.project().cloned().or_else(here).filter(|_| program.is_some())
+    {
+        changes.set(variables::PROJECT, project.folder);
+    }
+    environment::prepare(context, &changes, command)?;
     Ok((changes, toolkit))
 }
 

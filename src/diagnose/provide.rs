@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Workspace, cmake, workspace};
+use super::{Workspace, workspace};
 use crate::catalog::Catalog;
 use crate::env::variables;
 use crate::files;
@@ -66,8 +66,7 @@ impl Workspace {
         )?;
         let series = release.series();
         let origin = self.selected().map(|selection| &selection.origin);
-        let caches = cmake::stale_caches(&self.folder, &release);
-        let mut commands: Vec<_> = caches.iter().map(cmake::StaleCache::set_aside).collect();
+        let mut commands = Vec::new();
         if matches!(origin, Some(Origin::Variable)) {
             commands.push(Step::Unset(variables::TOOLKIT));
         }

@@ -59,6 +59,10 @@ impl Env {
         self
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &OsString)> {
+        self.variables.iter()
+    }
+
     /// Like [`Self::get`], but tells an empty value from none.
     pub fn exact(&self, name: &str) -> Option<&OsStr> {
         self.variables.get(&key(name)).map(OsString::as_os_str)

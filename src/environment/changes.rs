@@ -18,6 +18,8 @@ pub struct Changes {
     changed: BTreeMap<String, (String, Option<OsString>)>,
     /// The earlier values of variables in which cudaup's choice would look like the user's.
     chosen: BTreeMap<String, Option<OsString>>,
+    /// Set once they make a toolkit's whole environment.
+    pub(super) stamp: Option<super::outputs::Stamp>,
 }
 
 impl Changes {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::changes::SEARCH_PATHS;
 use super::{Changes, LOADER_PATH, ROOTS, flags};
+use crate::home::cache::is_guards_folder;
 use crate::host::toolkits::{self, holds_driver, holds_stubs};
 use crate::model::{ADDON_VARIABLES, Version};
 use crate::toolkit::{Toolkit, prefix_in_a_home, release_around, release_of_folder};
@@ -75,13 +76,14 @@ pub fn with(changes: &Changes, kept: Option<&Path>) -> Vec<Conflict> {
         }
         let is_compat = path.ends_with("compat") && prefix_in_a_home(path).is_some();
         toolkits::root_of(path).is_some_and(|root| Some(root) != kept)
+            || is_guards_folder(path)
             || variable == LOADER_PATH && (is_compat || holds_stubs(path))
     })
 }
 
 /// Everything that leads to a toolkit that cudaup installed.
 pub(super) fn with_system(changes: &Changes) -> Vec<Conflict> {
-    find(changes, |_, path| prefix_in_a_home(path).is_some())
+    find(changes, |_, path| prefix_in_a_home(path).is_some() || is_guards_folder(path))
 }
 
 pub(super) fn resolve(changes: &mut Changes, conflicts: Vec<Conflict>) {

@@ -1,21 +1,19 @@
 //! The shell hook: at each prompt, takes back what it did at the last one and applies what holds now.
 
 use std::ffi::OsStr;
-use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::changes::UndoLog;
-use super::{Changes, Entry, caches, conflicts, project_of};
+use super::{Changes, Entry, conflicts, project_of};
 use crate::context::Context;
 use crate::env::{Env, variables};
-use crate::home::Home;
+use crate::home::{Home, programs};
 use crate::model::hint;
 use crate::model::text::sanitized;
 use crate::select::Selection;
 use crate::shell::CUDA_COMPILER;
-use crate::toolkit::is_in_a_prefix;
 
 /// What one prompt has to do.
 pub struct Prompt {
@@ -109,10 +107,10 @@ fn apply(env: &Env, mut changes: Changes) -> Result<Changes> {
         (Some(toolkit), true) => {
             changes = Entry { context, toolkit, selection: Some(&selection), program: None }
                 .after(changes)?;
-            caches::share_downloads(&changes);
+            super::prepare(context, &changes, &[])?;
         }
-        // Someone has entered a toolkit by hand, and half of another would make a mixture.
-        (Some(_), false) if has_entered_a_toolkit(&changes) => {}
+        // Half of another toolkit would make a mixture.
+        (Some(_), false) if has_chosen_a_toolkit(&changes) => {}
         (Some(toolkit), false) => {
             for name in ["CUDA_HOME", "CUDA_PATH"] {
                 changes.set(name, &toolkit.prefix);
@@ -127,7 +125,12 @@ fn apply(env: &Env, mut changes: Changes) -> Result<Changes> {
     Ok(changes)
 }
 
-fn has_entered_a_toolkit(changes: &Changes) -> bool {
-    let prefix = changes.get("CUDA_HOME").map(Path::new).filter(|prefix| is_in_a_prefix(prefix));
-    prefix.is_some_and(|prefix| changes.entries("PATH").contains(&prefix.join("bin")))
+/// Whether the user, or a module, has named a toolkit or put one in front of the shims.
+fn has_chosen_a_toolkit(changes: &Changes) -> bool {
+    let env = changes.result();
+    let mut compilers = env.programs("nvcc");
+    ["CUDA_HOME", "CUDA_PATH"].iter().any(|name| env.has(name))
+        || compilers
+            .next()
+            .is_some_and(|first| !programs::is_shim(&first) && !first.starts_with("/usr/bin"))
 }

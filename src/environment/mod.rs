@@ -9,27 +9,30 @@ mod compiler;
 pub(crate) mod conflicts;
 mod flags;
 pub(crate) mod github;
+pub(crate) mod guards;
 pub(crate) mod hook;
 pub(crate) mod ide;
+pub(crate) mod outputs;
 mod python;
 mod toolchain;
 mod windows;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use log::debug;
 
 pub use self::changes::Changes;
+use self::outputs::{Purpose, SourceTree, Stamp};
 use crate::context::Context;
 use crate::env::variables;
-use crate::host::gpu;
+use crate::host::{frameworks, gpu};
 use crate::model::{ADDON_VARIABLES, Family, Version};
 use crate::project::{Architecture, Project};
 use crate::select::{Origin, Selection};
 use crate::shell::CUDA_COMPILER;
-use crate::toolkit::{Receipt, Toolkit};
+use crate::toolkit::{RUNTIME_HEADER, Receipt, Toolkit};
 
 /// The variables in which build tools look for the toolkit's folder.
 const ROOTS: &[&str] = &[
@@ -69,16 +72,43 @@ impl Entry<'_> {
         Ok(changes)
     }
 
+    /// What code that is compiled under `changes` depends on. `python` is the environment that it is for.
+    pub fn stamp(&self, changes: &Changes, python: Option<&Path>) -> Stamp {
+        let Self { context, toolkit, selection, .. } = *self;
+        let lists =
+            ["CUDAARCHS", "TORCH_CUDA_ARCH_LIST"].into_iter().filter_map(|name| changes.get(name));
+        let is_default =
+            || context.settings.default_toolkit().is_some_and(|it| it.matches(toolkit.release()));
+        Stamp {
+            name: toolkit.name(),
+            prefix: dunce::canonicalize(&toolkit.prefix).unwrap_or_else(|_| toolkit.prefix.clone()),
+            is_selected: selection.is_some() || is_default(),
+            cached: None,
+            architectures: lists.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" "),
+            framework: python.and_then(frameworks::torch_build),
+        }
+    }
+
     fn after(&self, mut changes: Changes) -> Result<Changes> {
         let Self { context, toolkit, .. } = *self;
         let receipt = toolkit.receipt()?;
         self.set_toolkit(&mut changes, receipt.as_ref())?;
         let env = changes.result();
         let python = python::environment(&env, self.program);
-        caches::key_by_toolkit(&mut changes, toolkit, python.as_deref());
+        let stamp = self.stamp(&changes, python.as_deref());
+        caches::key_by_toolkit(&mut changes, toolkit, python.as_deref(), &stamp);
+        changes.stamp = Some(stamp);
+        guards::add(&mut changes, context, &toolkit.prefix)?;
         if cfg!(windows) {
             windows::extend(&mut changes, context, toolkit);
         } else {
+            // clang takes CPATH's folder for its own CUDA folder, which it searches after /usr/include.
+            if !toolkit.layout().is_systems()
+                && Path::new("/usr/include").join(RUNTIME_HEADER).exists()
+            {
+                changes.note_choice("CPLUS_INCLUDE_PATH");
+                changes.prepend("CPLUS_INCLUDE_PATH", toolkit.layout().include)?;
+            }
             for folder in python::newer_wheels(&env, python.as_deref(), toolkit, receipt.as_ref()) {
                 debug!("putting {} first, whose libraries are newer", folder.display());
                 changes.note_choice(LOADER_PATH);
@@ -124,6 +154,51 @@ impl Entry<'_> {
     fn pinned(&self) -> Option<&Project> {
         self.selection?.project()
     }
+}
+
+/// Readies the disk for a command, or a shell, that gets `changes`: the caches, and the source trees
+/// around the working folder and the folders among `arguments`.
+pub fn prepare(context: &Context, changes: &Changes, arguments: &[OsString]) -> Result<()> {
+    const BUILDERS: &[&str] = &["pip", "pip3", "setup.py", "cargo"];
+    let Context { env, home, .. } = context;
+    let (Some(stamp), Ok(folder)) = (&changes.stamp, env.working_folder()) else { return Ok(()) };
+    caches::share_downloads(changes);
+    let is_builder = |word: &OsString| {
+        Path::new(word).file_name().is_some_and(|name| BUILDERS.iter().any(|it| name == *it))
+    };
+    let purpose =
+        if arguments.iter().take(3).any(is_builder) { Purpose::Build } else { Purpose::Visit };
+    let named = arguments
+        .iter()
+        .skip(1)
+        .take(64)
+        .map(|word| folder.join(word))
+        .filter(|it| it.is_dir() || it.ends_with("Cargo.toml"));
+    let named = named
+        .filter_map(|it| dunce::canonicalize(if it.is_dir() { &it } else { it.parent()? }).ok());
+    let mut trees: Vec<_> = [folder.to_owned()]
+        .into_iter()
+        .chain(named)
+        .map(|it| SourceTree::around(env, &it))
+        .collect();
+    trees.extend(
+        env.path("CARGO_TARGET_DIR")
+            .filter(|_| purpose == Purpose::Build)
+            .map(|it| SourceTree::at(&folder.join(it))),
+    );
+    trees.dedup();
+    for tree in trees.iter().filter(|tree| tree.is_project) {
+        tree.enter(home, stamp, purpose)?;
+    }
+    Ok(())
+}
+
+/// The toolkit whose whole environment this process has.
+pub fn entered(Context { env, home, .. }: &Context) -> Option<Toolkit> {
+    let prefix = env.path("CUDA_HOME").filter(|it| {
+        env.path("CUDAToolkit_ROOT").as_ref() == Some(it) && env.has(variables::CHOSEN)
+    })?;
+    home.toolkit_at(&prefix)
 }
 
 /// Goes on to the environment for `system`: whatever cudaup put there earlier goes.
@@ -173,7 +248,10 @@ fn search_paths(toolkit: &Toolkit, receipt: Option<&Receipt>) -> Vec<(&'static s
             lists.push((LOADER_PATH, vec![toolkit.prefix.join(Family::COMPAT)]));
         }
         let pkg_config = Some(layout.libraries.join("pkgconfig")).filter(|folder| folder.is_dir());
+        // Behind the libraries, so that only the driver's are taken from the stubs.
+        let stubs = layout.libraries.join("stubs");
         lists.extend([
+            ("CMAKE_LIBRARY_PATH", vec![layout.libraries.clone(), stubs]),
             ("PKG_CONFIG_PATH", Vec::from_iter(pkg_config)),
             (LOADER_PATH, vec![layout.libraries]),
         ]);

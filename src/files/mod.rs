@@ -232,6 +232,44 @@ pub fn symlink(text: &str, place: &Path) -> io::Result<()> {
     ));
 }
 
+/// Makes `place` lead to the folder `target`: a link, or on Windows a junction, which needs no privilege.
+pub fn link_folder(target: &Path, place: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return fs_err::os::unix::fs::symlink(target, place);
+    #[cfg(windows)]
+    return junction::create(place.with_file_name(target), place);
+}
+
+pub fn set_modified(path: &Path, time: std::time::SystemTime) -> io::Result<()> {
+    fs_err::File::options().read(true).write(cfg!(windows)).open(path)?.file().set_modified(time)
+}
+
+/// Takes a shared lock on `path`, if that can be done, for as long as this process or a child lives.
+pub fn hold(path: &Path) {
+    let Ok(file) = std::fs::File::options().read(true).append(true).create(true).open(path) else {
+        return;
+    };
+    let _ = file.try_lock_shared();
+    // make takes low numbers for those of its job server.
+    #[cfg(unix)]
+    let Ok(file) = rustix::io::fcntl_dupfd_cloexec(file, 100) else { return };
+    #[cfg(unix)]
+    let _ = rustix::io::fcntl_setfd(&file, rustix::io::FdFlags::empty());
+    std::mem::forget(file);
+}
+
+pub fn is_held(path: &Path) -> bool {
+    let file = std::fs::File::options().read(true).write(true).open(path);
+    file.is_ok_and(|file| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)))
+}
+
+/// A file of /proc, which reports no size.
+pub fn read_kernel_text(path: &Path) -> Option<String> {
+    let mut bytes = vec![0; 4096];
+    let length = io::Read::read(&mut std::fs::File::open(path).ok()?, &mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
+}
+
 pub fn is_program(path: &Path) -> bool {
     let Ok(metadata) = path.metadata() else { return false };
     #[cfg(unix)]

@@ -22,6 +22,15 @@ pub fn other_owner(path: &Path) -> Option<u32> {
     (owner != user()).then_some(owner)
 }
 
+pub fn is_public(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return folder
+        .metadata()
+        .is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o1002 == 0o1002);
+    #[cfg(not(unix))]
+    return folder == std::env::temp_dir();
+}
+
 pub fn is_root() -> bool {
     #[cfg(unix)]
     return user() == 0;

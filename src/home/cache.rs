@@ -16,6 +16,10 @@ pub const INCLUDE: &str = "include";
 pub const OBJECTS: &str = "objects";
 /// CMake toolchain files, where the one in a prefix will not do.
 pub const TOOLCHAINS: &str = "toolchains";
+/// Folders of stand-ins for build tools.
+pub const GUARDS: &str = "guards";
+/// Settings files for uv.
+pub const UV: &str = "uv";
 /// vswhere's answer.
 pub const VISUAL_STUDIO: &str = "visual-studio.json";
 
@@ -31,12 +35,16 @@ impl Home {
         if files::read_bytes(path).is_ok_and(|present| present.as_deref() == Some(contents)) {
             return Ok(());
         }
+        let folder = path.parent().context("a file has a folder")?;
+        self.create_folder(folder)?;
+        files::replace_via(folder, path, contents)
+    }
+
+    pub fn create_folder(&self, folder: &Path) -> Result<()> {
         // A launcher also runs for users who have no home, and must not make one.
         ensure!(self.exists(), "{} does not exist", self.root.display());
         self.refuse_sudo()?;
-        let folder = path.parent().context("a file has a folder")?;
-        fs_err::create_dir_all(folder)?;
-        files::replace_via(folder, path, contents)
+        Ok(fs_err::create_dir_all(folder)?)
     }
 
     /// Removes what [`Self::remember`] wrote, which is known by its place and by the key in its name.
@@ -57,6 +65,19 @@ impl Home {
             files::remove_if_empty(folder);
         }
         files::remove_if_empty(&toolchains);
+        for (kind, inner) in [(GUARDS, ""), (UV, "uv")] {
+            for (_, folder) in
+                files::entries(&self.cache().join(kind))?.iter().filter(|(name, _)| is_key(name))
+            {
+                files::remove_files_where(&folder.join(inner), |name, path| {
+                    ["xmake.lua", "uv.toml"].contains(&name)
+                        || path.is_symlink()
+                        || super::programs::is_cudaups(path)
+                })?;
+                files::remove_if_empty(folder);
+            }
+            files::remove_if_empty(&self.cache().join(kind));
+        }
         Ok(files::remove_files_where(&self.cache(), |name, _| name == VISUAL_STUDIO)?)
     }
 }
@@ -64,6 +85,11 @@ impl Home {
 /// A short file name that stands for `bytes`.
 pub fn key(bytes: &[u8]) -> String {
     Checksum::sha256_of(bytes).as_str()[..KEY_LENGTH].to_owned()
+}
+
+pub fn is_guards_folder(folder: &Path) -> bool {
+    folder.parent().is_some_and(|it| it.ends_with(GUARDS))
+        && folder.file_name().and_then(|name| name.to_str()).is_some_and(is_key)
 }
 
 fn is_key(name: &str) -> bool {

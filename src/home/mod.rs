@@ -212,6 +212,16 @@ impl Home {
         self.root.join("projects")
     }
 
+    /// False for a home such as `~/.local`, in which other programs look for headers too.
+    pub fn is_only_cudaups(&self) -> bool {
+        !["lib", "share", "etc"].iter().any(|name| self.root.join(name).exists())
+    }
+
+    /// Which toolkit each source tree was last used with.
+    pub fn builds(&self) -> PathBuf {
+        self.root.join("builds")
+    }
+
     pub fn settings_file(&self) -> PathBuf {
         self.root.join("settings.toml")
     }
@@ -219,7 +229,12 @@ impl Home {
 
 /// A program in `<home>/bin` belongs to that home, wherever the home has been moved.
 fn home_of(program: &Path) -> Option<PathBuf> {
-    let root = program.parent().filter(|bin| bin.ends_with("bin"))?.parent()?;
+    let folder = program.parent()?;
+    let root = if cache::is_guards_folder(folder) {
+        folder.ancestors().nth(3)?
+    } else {
+        folder.parent().filter(|_| folder.ends_with("bin"))?
+    };
     let format = files::read_small_text(&root.join(FORMAT_FILE)).ok()??;
     format.trim().bytes().all(|byte| byte.is_ascii_digit()).then(|| root.to_owned())
 }

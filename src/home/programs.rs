@@ -25,6 +25,9 @@ pub fn beside_running(env: &Env, name: &str) -> Result<PathBuf> {
 
 /// Whether `program` is a shim of any home, or a link to one.
 pub fn is_shim(program: &Path) -> bool {
+    if program.parent().is_some_and(super::cache::is_guards_folder) {
+        return true;
+    }
     let Ok(program) = dunce::canonicalize(program) else { return false };
     let size = |path: &Path| path.metadata().map(|metadata| metadata.len()).ok();
     // Cargo's bin folder has this file too, and may also have a real nvcc.

@@ -46,13 +46,74 @@ impl BuildFolder {
         Some(self.release_of_language().or_else(of_find_cuda)?.series())
     }
 
-    fn release_of_language(&self) -> Option<Version> {
-        let facts = text_of(&self.platform_folder()?.join("CMakeCUDACompiler.cmake"))?;
-        let fact = |name: &str| {
-            facts.split_once(&format!("set(CMAKE_CUDA_COMPILER_{name} \""))?.1.split('"').next()
+    /// Every entry's value, with lists taken apart.
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.entries().flat_map(|(.., value)| value.split(';'))
+    }
+
+    /// Where the CUDA language and the two find modules have found the toolkit.
+    pub fn toolkit_paths(&self) -> Vec<PathBuf> {
+        let of_language = self.compiler_fact("TOOLKIT_ROOT").or_else(|| {
+            // A list has options after the program. A wrapper's or clang's place says nothing.
+            let compiler = Path::new(self.entry("CMAKE_CUDA_COMPILER")?.split(';').next()?);
+            let prefix = compiler
+                .ancestors()
+                .nth(2)
+                .filter(|_| compiler.file_stem().is_some_and(|it| it == "nvcc"))?;
+            Some(prefix.to_str()?.to_owned())
+        });
+        let names = [
+            "CUDAToolkit_BIN_DIR",
+            "CUDA_TOOLKIT_ROOT_DIR",
+            "CUDA_CUDART",
+            "CUDA_cudart_static_LIBRARY",
+        ];
+        let of_modules = names.iter().filter_map(|name| self.entry(name)).map(PathBuf::from);
+        of_modules.chain(of_language.map(PathBuf::from)).collect()
+    }
+
+    /// The entries that CMake and the project's checks have worked out from a toolkit other than the one at `kept`.
+    pub fn detected_entries<'a>(&'a self, kept: &'a Path) -> impl Iterator<Item = &'a str> {
+        let roots = self.toolkit_paths();
+        let is_detected = move |&(name, kind, value): &(&str, &str, &str)| {
+            let is_cudas = name.starts_with("CUDA") || name.starts_with("CMAKE_CUDA_COMPILER");
+            let path = Path::new(value);
+            let mut named = value
+                .split(';')
+                .flat_map(|item| Path::new(item).ancestors().take(2))
+                .filter_map(super::toolkits::root_of);
+            // Without the first, CMake examines the compilers again.
+            ["CMAKE_PLATFORM_INFO_INITIALIZED", "CMAKE_CUDA_COMPILER", "CUDA_VERSION"].contains(&name) && kind != "UNINITIALIZED"
+                || kind == "INTERNAL" && !name.starts_with("CMAKE_") && !name.starts_with("CUDAUP_") && !name.contains('-')
+                || is_cudas && kind.ends_with("PATH")
+                || named.any(|root| root != kept)
+                || roots.iter().any(|root| root == path)
+                // nvcc's own default.
+                || name == "CMAKE_CUDA_ARCHITECTURES" && kind == "STRING" && ["20", "30", "52"].contains(&value)
         };
+        self.entries().filter(is_detected).map(|(name, ..)| name)
+    }
+
+    /// Each entry's name, type and value.
+    fn entries(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.cache.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(|line| {
+            let (key, value) = line.trim_end().split_once('=')?;
+            let (name, kind) = key.rsplit_once(':')?;
+            Some((name, kind, value))
+        })
+    }
+
+    fn release_of_language(&self) -> Option<Version> {
         // With clang as the compiler, `VERSION` is clang's.
-        fact(if fact("ID") == Some("Clang") { "TOOLKIT_VERSION" } else { "VERSION" })?.parse().ok()
+        let is_clang = self.compiler_fact("ID").is_some_and(|it| it == "Clang");
+        self.compiler_fact(if is_clang { "TOOLKIT_VERSION" } else { "VERSION" })?.parse().ok()
+    }
+
+    fn compiler_fact(&self, name: &str) -> Option<String> {
+        let facts = text_of(&self.platform_folder()?.join("CMakeCUDACompiler.cmake"))?;
+        let fact =
+            facts.split_once(&format!("set(CMAKE_CUDA_COMPILER_{name} \""))?.1.split('"').next()?;
+        Some(fact.to_owned()).filter(|fact| !fact.is_empty())
     }
 
     /// It is named after CMake's whole version, which in Visual Studio is like `3.31.6-msvc6`.

@@ -71,6 +71,15 @@ fn installed_in(environment: &Path, is_in_use: bool) -> Vec<Framework> {
     found.into_iter().map(|framework| Framework { is_in_use, ..framework }).collect()
 }
 
+/// Stands for the build of PyTorch in an environment.
+pub fn torch_build(environment: &Path) -> Option<String> {
+    let sites = site_packages(environment);
+    let text = sites
+        .iter()
+        .find_map(|site| files::read_bytes(&site.join("torch").join("version.py")).ok()?)?;
+    Some(crate::home::cache::key(&text))
+}
+
 fn torch(site: &Path) -> Option<Framework> {
     let source = site.join("torch").join("version.py");
     let text = files::read_text(&source).ok()??;

@@ -1,5 +1,6 @@
 //! What this machine has: driver, GPUs, compilers, Python frameworks, build folders and other toolkits.
 
+pub(crate) mod build_folder;
 pub(crate) mod cmake;
 pub(crate) mod compiler;
 pub(crate) mod frameworks;

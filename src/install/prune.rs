@@ -45,6 +45,7 @@ pub fn unused(home: &Home, is_dry_run: bool) -> Result<Vec<(PathBuf, u64)>> {
             if path.is_dir() { store::remove_entry(path)? } else { files::remove_file(path)? }
         }
         sweep(home, store)?;
+        crate::environment::outputs::forget(home, |tree| !tree.exists())?;
     }
     Ok(unused)
 }

@@ -18,6 +18,16 @@ use crate::model::{Hint, Platform};
 /// still seen to be due.
 pub const PROGRAMS: [&str; 3] = [SHIM, CUDA_ENV, CUDAUP];
 
+/// PyTorch and others take the folder above `bin/nvcc` for the toolkit. Without these headers there,
+/// the host compiler would go on to a distribution's.
+const STOP: &str = "#error This build takes the home of cudaup for a CUDA toolkit. Run it under cuda-env, which sets CUDA_HOME.\n";
+
+fn stop_headers(home: &Home) -> impl Iterator<Item = PathBuf> {
+    ["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h"]
+        .into_iter()
+        .map(|name| home.root().join("include").join(name))
+}
+
 /// The bytes of the program that each prefix gets as its `bin/nvcc`.
 pub fn launcher(env: &Env) -> Result<Vec<u8>> {
     Ok(files::read_existing(&beside_running(env, SHIM)?)?)
@@ -25,6 +35,11 @@ pub fn launcher(env: &Env) -> Result<Vec<u8>> {
 
 /// Puts the shims in place, or renews them if cudaup has changed since.
 pub fn refresh(env: &Env, home: &Home) -> Result<()> {
+    for header in
+        stop_headers(home).filter(|it| home.is_only_cudaups() && it.symlink_metadata().is_err())
+    {
+        let _ = home.remember(&header, STOP.as_bytes());
+    }
     let mut copies = Vec::new();
     if !has_own_cudaup(home) {
         for program in [SHIM, CUDA_ENV] {
@@ -87,7 +102,9 @@ pub fn adopt_programs(env: &Env, home: &Home) -> Result<()> {
 pub fn written_by_refresh(home: &Home) -> Vec<PathBuf> {
     let copies: &[&str] = if has_own_cudaup(home) { &[] } else { &[CUDA_ENV, SHIM] };
     let paths = SHIMMED.iter().chain(copies).map(|name| in_bin(home, name));
-    paths.filter(|path| !is_another_program(path)).collect()
+    let headers = stop_headers(home)
+        .filter(|it| files::read_small_text(it).is_ok_and(|text| text.as_deref() == Some(STOP)));
+    paths.filter(|path| !is_another_program(path)).chain(headers).collect()
 }
 
 pub fn in_bin(home: &Home, program: &str) -> PathBuf {

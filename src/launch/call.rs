@@ -16,12 +16,14 @@ const READ: &[(&str, &str)] = &[
     ("-x", "--x"),
     ("-ccbin", "--compiler-bindir"),
     ("-Xcompiler", "--compiler-options"),
+    ("-Xlinker", "--linker-options"),
+    ("-cudart", "--cudart"),
     ("-optf", "--options-file"),
 ];
 
 /// Other options whose value could be taken for an input or an option.
 const SKIPPED: &str = "-MF --dependency-output -MT --dependency-target-name -include --pre-include \
-    -D --define-macro -U --undefine-macro -Xlinker --linker-options -Xptxas --ptxas-options -Xnvlink \
+    -D --define-macro -U --undefine-macro -Xptxas --ptxas-options -Xnvlink \
     --nvlink-options -Xarchive --archive-options -Xcudafe -Xfatbin -run-args --run-args";
 
 /// Options after which nvcc makes no program or shared library.
@@ -87,13 +89,24 @@ impl Call {
 
     /// The entries of a list option, be they given to nvcc or through it to the host compiler.
     pub fn list(&self, name: &'static str) -> Vec<String> {
-        let mut passed_on = Self::default();
-        passed_on.read(self.host_flags(), u8::MAX);
+        let passed_on = self.passed_on();
         let values = self.values(name).chain(passed_on.values(name));
         // A comma may also be part of a folder's name.
         let entries =
             values.flat_map(|value| value.split(',').chain(value.contains(',').then_some(value)));
         entries.map(|entry| entry.trim_matches('"').to_owned()).collect()
+    }
+
+    /// The operands of nvcc, the host compiler and the linker.
+    pub fn linked_files(&self) -> Vec<PathBuf> {
+        [&self.operands[..], &self.passed_on().operands].concat()
+    }
+
+    fn passed_on(&self) -> Self {
+        let for_linker = self.values("-Xlinker").flat_map(|list| words(&list.replace(',', " ")));
+        let mut passed_on = Self::default();
+        passed_on.read(self.host_flags().into_iter().chain(for_linker).collect(), u8::MAX);
+        passed_on
     }
 
     pub fn host_flags(&self) -> Vec<String> {

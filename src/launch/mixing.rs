@@ -5,13 +5,20 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 
 use super::call::Call;
+use crate::home::Home;
 use crate::model::{Hint, Version};
 use crate::toolkit::{RUNTIME_HEADER, Toolkit, holds_runtime, release_around, release_in_header};
 
 /// gcc searches these after nvcc's own folder, wherever the command line has them.
 const STANDARD_INCLUDES: &[&str] = &["/usr/include", "/usr/local/include"];
 
-pub(super) fn check(call: &Call, toolkit: &Toolkit) -> Result<()> {
+pub(super) fn check(call: &Call, toolkit: &Toolkit, home: &Home) -> Result<()> {
+    let mut folders = ["-I", "-isystem", "-L"].into_iter().flat_map(|flag| call.list(flag));
+    let is_homes = |folder: &Path| folder.parent() == Some(home.root()) && home.is_only_cudaups();
+    if let Some(folder) = folders.find(|it| is_homes(Path::new(it))) {
+        return Err(anyhow!("the build takes the folder above the nvcc shim for the toolkit, and names {folder}; CUDA {} is in {}", toolkit.name(), toolkit.prefix.display())
+            .hint("run it under `cuda-env`, which sets CUDA_HOME"));
+    }
     let stop = |flag: &str, folder: &Path, what: &str, release: Version| {
         if release == toolkit.release().series() {
             return Ok(());

@@ -4,6 +4,7 @@
 pub(crate) mod alias;
 mod call;
 mod dependency_header;
+mod installer;
 mod mixing;
 pub(crate) mod next;
 mod nvcc;
@@ -11,20 +12,22 @@ mod pins;
 mod process;
 mod run_path;
 pub(crate) mod shim;
+pub(crate) mod tools;
 mod windows;
 
 use std::ffi::OsString;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, ensure};
 
+pub use self::process::hand_over;
 use crate::context::Context;
 use crate::env::variables;
 use crate::environment::Changes;
+use crate::environment::guards::GUARDED;
 use crate::home::programs::{self, CUDAUP};
 use crate::model::hint::find_cause;
 use crate::model::{Hint, Request};
-use crate::project::Project;
 use crate::select::{NotInstalled, Selection};
 use crate::toolkit::Toolkit;
 
@@ -84,24 +87,39 @@ fn install(Context { env, home, .. }: &Context, selection: &Selection) -> Result
     Ok(status.hint("put cudaup on PATH")?.success())
 }
 
-/// Runs a user's command with `changes` applied.
-pub fn run_command(
+/// The command that runs a user's program with `changes` applied.
+pub fn command(
     context: &Context,
     program: &OsString,
     arguments: &[OsString],
     changes: &Changes,
-) -> Result<ExitCode> {
-    let mut command = if cfg!(windows) {
-        windows::command(context, program, arguments, changes)?
+) -> Result<Command> {
+    let env = changes.result();
+    let program = if cfg!(windows) { windows::locate(&env, program)? } else { program.into() };
+    let tool = program.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    // A build tool that is given by its path, or for which PATH has no guard.
+    let unguarded = Some(&program)
+        .filter(|_| GUARDED.contains(&&*tool))
+        .and_then(|it| env.locate(it))
+        .filter(|it| !programs::is_shim(it));
+    let mut command = Command::new(&program);
+    changes.apply_to(&mut command);
+    if let Some(path) = unguarded {
+        let checked = tools::command(
+            &Context::load_known(&env, context.home.clone())?,
+            &tool,
+            &path,
+            arguments,
+        )?;
+        command.args(checked.get_args());
+        for (name, value) in checked.get_envs() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
     } else {
-        let mut command = Command::new(program);
-        changes.apply_to(command.args(arguments));
-        command
-    };
-    if let Ok(Some(project)) =
-        context.env.working_folder().and_then(|folder| Project::find(&context.home, folder))
-    {
-        command.env(variables::PROJECT, project.folder);
+        command.args(arguments);
     }
-    process::hand_over(command)
+    Ok(command)
 }

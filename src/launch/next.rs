@@ -28,20 +28,35 @@ pub(super) fn command(env: &Env, tool: &str, selection: Option<&Selection>) -> R
         environment::leave(Changes::to(env), selection)?.apply_to(&mut command);
     }
     log::debug!("handing over to {}", next.display());
-    let handed_to = env.paths(variables::HANDED_TO).into_iter().chain([next]);
-    command.env(variables::HANDED_TO, std::env::join_paths(handed_to)?);
+    note_visit(env, next, &mut command)?;
     Ok(command)
+}
+
+/// Lets a later shim see that `program` has led back to it.
+pub(super) fn note_visit(env: &Env, program: PathBuf, command: &mut Command) -> Result<()> {
+    let handed_to = env.paths(variables::HANDED_TO).into_iter().chain([program]);
+    command.env(variables::HANDED_TO, std::env::join_paths(handed_to)?);
+    Ok(())
+}
+
+/// The machine's own make, say. Builds nest far deeper than compilers do.
+pub(super) fn build_tool(env: &Env, tool: &str) -> Result<PathBuf> {
+    let next = first_unvisited(env, tool, 24).ok_or_else(|| anyhow!("there is no {tool} on PATH"));
+    next.hint("install it, or activate the environment that has it")
 }
 
 /// The first program called `tool` on PATH that is not one of cudaup's.
 pub fn on_path(env: &Env, tool: &str) -> Option<PathBuf> {
     // A wrapper, such as ccache posing as nvcc, may lead back to the shim. A tool may also run itself.
-    const MOST_VISITS: usize = 3;
+    first_unvisited(env, tool, 3)
+}
+
+fn first_unvisited(env: &Env, tool: &str, most_visits: usize) -> Option<PathBuf> {
     let handed_to = env.paths(variables::HANDED_TO);
     env.programs(tool).find(|path| {
         !files::is_same(path, env.program())
             && !programs::is_shim(path)
             && !dunce::canonicalize(path).is_ok_and(|real| prefix_in_a_home(&real).is_some())
-            && handed_to.iter().filter(|visited| *visited == path).count() < MOST_VISITS
+            && handed_to.iter().filter(|visited| *visited == path).count() < most_visits
     })
 }

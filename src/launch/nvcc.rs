@@ -25,6 +25,8 @@ pub(super) struct Invocation {
     called_as: PathBuf,
     /// Flags, and the reason for each group.
     added: Vec<(Vec<OsString>, String)>,
+    /// Flags that go after the user's.
+    appended: Vec<OsString>,
     changes: Changes,
     /// What the user should know before nvcc runs.
     notes: Vec<String>,
@@ -46,6 +48,10 @@ pub(super) fn launch(
     let mut invocation = Invocation::plan(site, entry, arguments, &safe_prefix)?;
     if site.call.builds() {
         site.note_objects(entry.selection);
+        if is_shim || !entry.context.env.has(variables::CHOSEN) {
+            site.claim_folder(&entry.stamp(&invocation.changes, None))?;
+        }
+        site.check_objects(entry.toolkit)?;
     }
     if !cfg!(windows) {
         let flags =
@@ -67,6 +73,7 @@ impl Invocation {
             program,
             called_as,
             added: Vec::new(),
+            appended: Vec::new(),
             changes: Changes::default(),
             notes: Vec::new(),
         })
@@ -79,7 +86,7 @@ impl Invocation {
         arguments: &[OsString],
         safe_prefix: &Path,
     ) -> Result<Self> {
-        let Entry { context, toolkit, selection, .. } = entry;
+        let Entry { context, toolkit, .. } = entry;
         let within = |path: &Path| {
             path.strip_prefix(&toolkit.prefix).map_or(path.into(), |it| safe_prefix.join(it))
         };
@@ -89,8 +96,8 @@ impl Invocation {
         let env = this.changes.result();
         let call = &Call::of(&env, arguments);
         if call.builds() {
-            site.check_build_folder(toolkit, selection)?;
-            mixing::check(call, toolkit)?;
+            site.check_build_folder(toolkit)?;
+            mixing::check(call, toolkit, &context.home)?;
         }
 
         if call.has_operands() && !call.names_host_compiler() {
@@ -114,10 +121,13 @@ impl Invocation {
                 );
             }
             if context.settings.run_path() {
-                this.add(
-                    run_path::flags(call, &layout.libraries, &env),
-                    "the program then starts with no variable set",
-                );
+                if let Some(flags) = run_path::flags(call, toolkit, &env) {
+                    this.add(
+                        run_path::KIND.map(Into::into).into(),
+                        "a stale LD_LIBRARY_PATH then cannot beat the run path",
+                    );
+                    this.appended = flags;
+                }
             } else {
                 // For the gcc add-on, which reads no settings file.
                 this.changes.set(&variables::for_setting(&Setting::RunPath.to_string()), "false");
@@ -169,7 +179,13 @@ impl Invocation {
             info!("{note}");
         }
         debug!("running {} as {}", self.program.display(), self.called_as.display());
-        self.changes.apply_to(command.args(arguments));
+        if !self.appended.is_empty() {
+            debug!(
+                "appending `{}`: it links one of the toolkit's shared libraries",
+                self.appended.join(" ".as_ref()).display()
+            );
+        }
+        self.changes.apply_to(command.args(arguments).args(self.appended));
         Ok(command)
     }
 }

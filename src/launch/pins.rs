@@ -1,24 +1,31 @@
 //! The pin that governs a call of nvcc, which a build may make from outside its project.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
 use super::call::Call;
+use super::installer::Ancestry;
 use crate::context::Context;
 use crate::env::{Env, variables};
+use crate::environment::outputs::{Purpose, SourceTree, Stamp};
 use crate::files;
 use crate::home::{Home, cache};
+use crate::host::build_folder;
 use crate::host::cmake::BuildFolder;
 use crate::model::{Hint, Request};
 use crate::select::Selection;
 use crate::toolkit::{Kind, Toolkit};
 
-const RECONFIGURE: &str = "empty the build folder, and configure it again from the project's folder with `cuda-env cmake ...`";
+const RECONFIGURE: &str =
+    "configure the build folder again from the project's folder, with `cuda-env cmake ...`";
 
 /// Where a call is made, and for what.
 pub(super) struct CallContext<'a> {
+    context: &'a Context,
     env: &'a Env,
+    ancestry: OnceCell<Ancestry>,
     pub home: &'a Home,
     pub call: &'a Call,
     folder: &'a Path,
@@ -34,7 +41,15 @@ impl<'a> CallContext<'a> {
         // ccache preprocesses to a file of its own.
         let is_builds = is_cmakes || call.is_from_ccache && call.has("-E");
         let build = if is_builds { folder.ancestors().find_map(BuildFolder::at) } else { None };
-        Ok(Self { env: &context.env, home: &context.home, call, folder, build })
+        Ok(Self {
+            context,
+            ancestry: OnceCell::new(),
+            env: &context.env,
+            home: &context.home,
+            call,
+            folder,
+            build,
+        })
     }
 
     /// What is asked for here, short of the default.
@@ -42,29 +57,123 @@ impl<'a> CallContext<'a> {
         Selection::explicit(self.env, argument)?.map_or_else(|| self.pin(), |it| Ok(Some(it)))
     }
 
-    /// CMake has cached the headers, libraries and architectures of the toolkit that it first saw.
-    pub fn check_build_folder(
-        &self,
-        toolkit: &Toolkit,
-        selection: Option<&Selection>,
-    ) -> Result<()> {
-        let Some(build) = &self.build else { return Ok(()) };
-        let Some(configured) = build.series().filter(|it| *it != toolkit.release().series()) else {
-            return Ok(());
-        };
-        let why = selection
-            .map_or_else(|| "which this nvcc belongs to".into(), |it| it.origin.to_string());
-        let (folder, name) = (build.path.display(), toolkit.name());
-        Err(anyhow!("{folder} was configured for CUDA {configured}, but the build now gets CUDA {name} ({why})").hint(RECONFIGURE))
+    /// CMake and Meson have cached the headers, libraries and architectures of the toolkit that they first saw.
+    pub fn check_build_folder(&self, toolkit: &Toolkit) -> Result<()> {
+        let is_mesons = self.call.output().is_some_and(|output| {
+            output.iter().any(|name| Path::new(name).extension().is_some_and(|it| it == "p"))
+        });
+        let folder =
+            self.build.as_ref().map(|build| &*build.path).or(is_mesons.then_some(self.folder));
+        folder.map_or(Ok(()), |folder| {
+            super::tools::refuse_other_toolkit(self.context, folder, toolkit)
+        })
     }
 
-    /// The pin above the working folder, else above CMake's top source folder, else above the inputs.
-    /// The first two speak for the whole build, so a dependency's pin does not count beside them.
+    /// For a call outside a toolkit's environment, which nothing has readied the folder for. It stops
+    /// if the build has already judged another toolkit's objects to be up to date.
+    pub fn claim_folder(&self, stamp: &Stamp) -> Result<()> {
+        let tree = SourceTree::around(self.env, self.folder);
+        if let Some(project) = self
+            .ancestry()
+            .projects
+            .first()
+            .map(|it| SourceTree::around(self.env, it))
+            .filter(|it| *it != tree)
+        {
+            return project
+                .enter(
+                    self.home,
+                    &Stamp { cached: Some(stamp.name.clone()), ..stamp.clone() },
+                    Purpose::Build,
+                )
+                .map(drop);
+        }
+        let switch = tree.enter(self.home, stamp, Purpose::Build)?;
+        let is_object =
+            |path: &&PathBuf| path.extension().is_some_and(|it| it == "o" || it == "obj");
+        let made: Vec<PathBuf> =
+            self.call.objects_made().iter().map(|it| self.folder.join(it)).collect();
+        if let Some(switch) = switch
+            && self.ancestry().is_in_make
+            && !self.folder.ancestors().any(build_folder::is_configured)
+            && let Some(object) =
+                switch.outdated.iter().filter(is_object).find(|it| !made.contains(it))
+        {
+            return Err(anyhow!(
+                "{} was compiled for CUDA {}, but the build now gets CUDA {}",
+                object.display(),
+                switch.from.name,
+                stamp.name
+            )
+            .hint("run the build again, which will now compile those files anew"));
+        }
+        Ok(())
+    }
+
+    /// Stops a link of device code that another toolkit compiled.
+    pub fn check_objects(&self, toolkit: &Toolkit) -> Result<()> {
+        let has_device_code = |object: &Path| {
+            files::read_bytes(object)
+                .ok()
+                .flatten()
+                .is_some_and(|bytes| memchr::memmem::find(&bytes, b"fatbin").is_some())
+        };
+        let mut objects = self
+            .call
+            .objects()
+            .filter(|it| it.extension().is_some_and(|it| it == "o" || it == "obj"))
+            .peekable();
+        let tree = objects.peek().is_some().then(|| SourceTree::around(self.env, self.folder));
+        let other = |object| {
+            Some((
+                object,
+                tree.as_ref()?
+                    .outdated_by(self.home, object)
+                    .filter(|_| has_device_code(object))?,
+            ))
+        };
+        match objects.find_map(other) {
+            Some((object, other)) => Err(anyhow!(
+                "{} was compiled for CUDA {other}, but is linked with CUDA {}",
+                object.display(),
+                toolkit.name()
+            )
+            .hint("compile it again")),
+            None => Ok(()),
+        }
+    }
+
+    /// The default, if the build has `toolkit` only because that was once selected.
+    pub fn former_selection(&self, toolkit: &Toolkit) -> Option<Selection> {
+        let last =
+            self.folder.ancestors().find_map(|it| SourceTree::at(it).record(self.home))?.stamp;
+        let is_former = last.is_selected && files::is_same(&last.prefix, &toolkit.prefix);
+        (is_former && !self.env.has(variables::CHOSEN) && self.ancestry().is_in_make)
+            .then(|| Selection::by_default(&self.context.settings))?
+    }
+
+    fn ancestry(&self) -> &Ancestry {
+        self.ancestry.get_or_init(|| Ancestry::of(self.env))
+    }
+
+    /// The pin of an installer that started the call, else that above the working folder, above CMake's top
+    /// source folder, or above the inputs. All but the last speak for the whole build, so a dependency's pin does not count beside them.
     fn pin(&self) -> Result<Option<Selection>> {
+        for folder in &self.ancestry().projects {
+            if let Some(pin) = Selection::pinned_at(self.home, folder)? {
+                log::debug!("an installer is building for {}", folder.display());
+                return Ok(Some(pin));
+            }
+        }
         if let Some(here) = Selection::pinned_at(self.home, self.folder)? {
             return Ok(Some(here));
         }
-        match self.build.as_ref().and_then(BuildFolder::source) {
+        match self
+            .env
+            .get(variables::PROJECT)
+            .map(Path::new)
+            .or(self.build.as_ref().and_then(BuildFolder::source))
+        {
             Some(source) => Selection::pinned_at(self.home, source),
             None => self.pin_of_inputs(),
         }
@@ -147,7 +256,7 @@ impl<'a> CallContext<'a> {
         }
         let variant = &selection.variant;
         Err(anyhow!(
-            "the build runs the nvcc of CUDA {} ({}), but CUDA {}{variant} is selected ({})",
+            "the build gets CUDA {} ({}), but CUDA {}{variant} is selected ({})",
             toolkit.name(),
             toolkit.prefix.display(),
             selection.request,

@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 
 /// Returns only if the program cannot be started.
-pub(super) fn hand_over(mut command: Command) -> Result<ExitCode> {
+pub fn hand_over(mut command: Command) -> Result<ExitCode> {
     #[cfg(unix)]
     let outcome = Err(std::os::unix::process::CommandExt::exec(&mut command));
     // `ExitCode` has eight bits, and a Windows status has 32.

@@ -1,7 +1,6 @@
 //! Makes what nvcc links start with no variable set.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,20 +8,33 @@ use super::call::Call;
 use crate::env::Env;
 use crate::toolkit::Toolkit;
 
-pub(super) fn flags(call: &Call, libraries: &Path, env: &Env) -> Vec<OsString> {
+/// `DT_RPATH`, unlike `DT_RUNPATH`, beats a stale `LD_LIBRARY_PATH` and holds for libraries' libraries.
+/// This goes before the user's flags, which may override it.
+pub(super) const KIND: [&str; 2] = ["-Xlinker", "--disable-new-dtags"];
+
+/// The flags that go after the user's, if the call links one of the toolkit's shared libraries.
+pub(super) fn flags(call: &Call, toolkit: &Toolkit, env: &Env) -> Option<Vec<OsString>> {
     // glibc refuses to start a static PIE that has a run path.
     if call.has("-static-pie") || call.host_flags().iter().any(|flag| flag == "-static-pie") {
-        return Vec::new();
+        return None;
     }
-    let mut run_path = libraries.as_os_str().to_owned();
+    let libraries = toolkit.layout().libraries;
+    let named = call
+        .list("-l")
+        .into_iter()
+        .map(|name| name.strip_prefix(':').map_or(format!("lib{name}.so"), str::to_owned));
+    let given = call
+        .linked_files()
+        .into_iter()
+        .filter_map(|file| Some(file.file_name()?.to_str()?.to_owned()));
+    let is_shared = |file: String| file.contains(".so") && libraries.join(file).exists();
+    if call.list("-cudart") != ["shared"] && !named.chain(given).any(is_shared) {
+        return None;
+    }
     // The linker ignores this variable once it has a flag.
-    if let Some(users) = env.get("LD_RUN_PATH") {
-        run_path.extend([":".as_ref(), users]);
-    }
-    let Some(run_path) = run_path.to_str() else { return Vec::new() };
-    // DT_RPATH, unlike DT_RUNPATH, beats a stale LD_LIBRARY_PATH and holds for libraries' libraries.
-    let flags = format!("--disable-new-dtags,-rpath={}", quoted(run_path));
-    vec!["-Xlinker".into(), flags.into()]
+    let run_path =
+        std::env::join_paths(env.paths("LD_RUN_PATH").into_iter().chain([libraries])).ok()?;
+    Some(vec!["-Xlinker".into(), format!("-rpath={}", quoted(run_path.to_str()?)).into()])
 }
 
 /// nvcc splits the value at commas outside double quotes, puts a backslash before `$` and `'`, and

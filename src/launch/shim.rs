@@ -9,20 +9,27 @@ use anyhow::{Result, anyhow};
 use super::call::Call;
 use super::nvcc::{self, Invocation};
 use super::pins::CallContext;
-use super::{next, process, ready_toolkit, take_request};
+use super::{next, process, ready_toolkit, take_request, tools};
 use crate::context::Context;
 use crate::env::{Env, variables};
 use crate::environment::Entry;
+use crate::environment::guards::GUARDED;
 use crate::home::{Home, Settings, programs};
 use crate::model::Hint;
 use crate::select::Selection;
 use crate::toolkit::receipt::RECORDS;
 use crate::toolkit::{Receipt, Toolkit};
 
+/// Tools that examine programs of any release, so that the machine's own will do.
+const FOR_ANY_RELEASE: &[&str] = &["nsys", "ncu", "cuda-gdb"];
+
 /// More launchers inside each other than this can only be a loop.
 const DEEPEST: u32 = 8;
 
 pub fn run(env: &Env, called_as: &Path, arguments: Vec<OsString>) -> Result<ExitCode> {
+    if let Some(tool) = tool_named_by(called_as).ok().filter(|tool| GUARDED.contains(tool)) {
+        return process::hand_over(as_guard(env, tool, &arguments)?);
+    }
     let depth = env.text(variables::DEPTH).and_then(|text| text.parse().ok()).unwrap_or(0);
     if depth >= DEEPEST {
         return Err(anyhow!("nvcc keeps leading back to itself").hint(
@@ -41,6 +48,15 @@ pub fn run(env: &Env, called_as: &Path, arguments: Vec<OsString>) -> Result<Exit
     };
     command.env(variables::DEPTH, (depth + 1).to_string());
     process::hand_over(command).hint("run `cudaup doctor`, which examines the toolkit")
+}
+
+/// Runs the machine's build tool of that name.
+fn as_guard(env: &Env, tool: &str, arguments: &[OsString]) -> Result<Command> {
+    let program = next::build_tool(env, tool)?;
+    let mut command =
+        tools::command(&Context::load_known(env, Home::locate(env)?)?, tool, &program, arguments)?;
+    next::note_visit(env, program, &mut command)?;
+    Ok(command)
 }
 
 /// Runs the nvcc of the prefix that this program lies in, provided that no other is selected.
@@ -63,7 +79,11 @@ fn as_launcher(env: &Env, prefix: &Path, arguments: Vec<OsString>) -> Result<Com
     }
     let call = Call::of(env, &arguments);
     let site = CallContext::new(&context, &call)?;
-    let selection = if call.builds() { site.selection(None)? } else { None };
+    let selection = if call.builds() {
+        site.selection(None)?.or_else(|| site.former_selection(&toolkit))
+    } else {
+        None
+    };
     let selection = selection.map(|it| site.confirm(&toolkit, it)).transpose()?;
     let entry = Entry {
         context: &context,
@@ -93,7 +113,12 @@ fn as_shim(context: &Context, tool: &str, mut arguments: Vec<OsString>) -> Resul
         }
         "nvcc" => nvcc::launch(&site, entry, &arguments, true),
         _ => {
-            let mut command = Command::new(toolkit.installed_program(tool)?);
+            let sites =
+                || next::on_path(&context.env, tool).filter(|_| FOR_ANY_RELEASE.contains(&tool));
+            let program = toolkit.installed_program(tool).or_else(|error| sites().ok_or(error))?;
+            log::debug!("running {}", program.display());
+            let mut command = Command::new(&program);
+            next::note_visit(&context.env, program, &mut command)?;
             entry.changes()?.apply_to(command.args(arguments));
             Ok(command)
         }

@@ -72,7 +72,7 @@ pub fn uninstall(env: &Env, home: &Home) -> Result<Remains> {
     files::remove_file(&home.format_file())?;
     files::remove_files_where(&home.locks(), Lock::is_lock_file)?;
     drop(store);
-    for folder in [&home.locks(), &home.bin(), home.root()] {
+    for folder in [&home.locks(), &home.bin(), &home.root().join("include"), home.root()] {
         files::remove_if_empty(folder);
     }
     remains.files = files::entries(home.root())?.into_iter().map(|(_, path)| path).collect();
@@ -104,6 +104,7 @@ fn remove_data(home: &Home) -> Result<()> {
     for folder in [home.toolkits(), home.store(), home.catalog()] {
         files::remove_if_empty(&folder);
     }
+    crate::environment::outputs::forget(home, |_| true)?;
     home.clear_cache()
 }
 

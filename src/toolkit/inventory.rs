@@ -40,6 +40,15 @@ impl Home {
         self.find(request, &Variant::Plain)
     }
 
+    /// The toolkit whose folder is `prefix`, if cudaup installed or adopted it.
+    pub fn toolkit_at(&self, prefix: &Path) -> Option<Toolkit> {
+        let installed = Toolkit::installed_at(self, prefix).ok()?.map(|(toolkit, _)| toolkit);
+        installed.or_else(|| {
+            let (name, _) = self.linked().ok()?.into_iter().find(|(_, linked)| linked == prefix)?;
+            Toolkit::linked(&name, prefix)
+        })
+    }
+
     /// The names of adopted toolkits and their folders, which may have gone since.
     pub fn linked(&self) -> Result<Vec<(String, PathBuf)>> {
         let mut links = Vec::new();

@@ -161,11 +161,7 @@ fn a_file_system_without_flock_or_links_holds_a_working_toolkit() {
     sandbox.write("../home/locks/store.held", "");
     std::thread::scope(|scope| {
         for _ in 0..3 {
-            scope.spawn(|| {
-                sandbox
-                    .ok("cudaup install 12.4 --profile minimal")
-                    .says("waiting for")
-            });
+            scope.spawn(|| sandbox.ok("cudaup install 12.4 --profile minimal").says("waiting for"));
         }
     });
     assert!(sandbox.server.take_bytes_sent() < 70_000_000, "it was downloaded more than once");

@@ -6,13 +6,15 @@ use super::Report;
 use crate::diagnose::cmake::{self, StaleCache};
 use crate::diagnose::provide::Requirement;
 use crate::diagnose::{Cause, Finding, Workspace};
-use crate::files;
+use crate::environment::outputs::SourceTree;
 use crate::host::cmake::CACHE_FILE;
 use crate::host::frameworks::Framework;
+use crate::launch::tools::reconfigure;
 use crate::model::text::excerpt;
 use crate::model::{Version, VersionRange};
 use crate::shell::Step;
 use crate::toolkit::{Toolkit, release_of_folder};
+use crate::{environment, files};
 
 const USUAL_PLACE: &str = "/usr/local/cuda";
 
@@ -32,7 +34,13 @@ pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &m
             format_args!("{framework} for {build} ({})", framework.source.display()),
         );
     }
-    let Some(release) = toolkit.map(Toolkit::release) else { return };
+    let Some(toolkit) = toolkit else { return };
+    let release = toolkit.release();
+    report.findings.extend(stale_objects(workspace, toolkit));
+    if environment::entered(&workspace.context).is_none() {
+        report.findings.extend(stale_wheels(workspace, toolkit));
+        report.findings.extend(blind_ccache(workspace));
+    }
     report
         .findings
         .extend(workspace.frameworks().iter().find_map(|it| mismatch(workspace, it, release)));
@@ -41,7 +49,7 @@ pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &m
     for folder in
         std::iter::once(&workspace.folder).chain(project.filter(|it| **it != workspace.folder))
     {
-        let caches = cmake::stale_caches(folder, release);
+        let caches = cmake::stale_caches(folder, toolkit);
         report.findings.extend(caches.iter().map(|cache| stale(cache, release)));
         // CMake writes the toolkit's path into the files that it generates.
         if workspace.toolkit.is_some() && !folder.join(CACHE_FILE).exists() {
@@ -65,17 +73,62 @@ fn mismatch(workspace: &Workspace, framework: &Framework, release: &Version) -> 
 }
 
 fn stale(cache: &StaleCache, release: &Version) -> Finding {
-    let summary =
-        format!("{} was made with another toolkit than CUDA {release}", cache.file.display());
-    let advice = if cache.lacks_toolset {
-        "Then configure again with `cuda-env cmake`. If a script or a preset starts CMake with a toolchain \
-         file of its own, have it pass `-T cuda=PREFIX` too, where `cudaup prefix` prints PREFIX."
-    } else {
-        "Then configure again."
-    };
-    Finding::new(Cause::StaleCmakeCache, summary, &cache.evidence)
-        .fixed_by([cache.set_aside()])
-        .advising(advice)
+    let summary = format!(
+        "{} was configured with another toolkit than CUDA {release}",
+        cache.folder.display()
+    );
+    let finding = Finding::new(Cause::StaleCmakeCache, summary, &cache.evidence);
+    // Visual Studio's toolset is fixed for good.
+    if cache.is_studios {
+        return finding
+            .fixed_by([cache.set_aside()])
+            .advising("Then configure again with `cuda-env cmake`.");
+    }
+    finding.fixed_by([reconfigure(cache.tool, &cache.folder)])
+}
+
+/// A build in which no program of cudaup's runs would keep them.
+fn stale_objects(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
+    let stamp = workspace.entry(toolkit).stamp(&environment::Changes::to(workspace.env()), None);
+    let (file, other) = SourceTree::around(workspace.env(), &workspace.folder)
+        .stale_file(workspace.home(), &stamp)?;
+    let summary = format!(
+        "files here were compiled with CUDA {other}, but CUDA {} is selected",
+        toolkit.name()
+    );
+    let finding = Finding::new(Cause::MixedToolkits, summary, file.display());
+    Some(finding.fixed_by([Step::Enter]).advising("A build under cuda-env compiles them again."))
+}
+
+fn stale_wheels(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
+    let record = SourceTree::around(workspace.env(), &workspace.folder).record(workspace.home())?;
+    let other = record.stamp.cached.filter(|it| *it != toolkit.name())?;
+    let summary = format!(
+        "pip, uv or cargo has kept what CUDA {other} built for this project, and reuses it outside cuda-env"
+    );
+    Some(
+        Finding::new(Cause::MixedToolkits, summary, record.root.display())
+            .warning()
+            .fixed_by([Step::Enter]),
+    )
+}
+
+/// Where ccache runs no preprocessor, a shim cannot show it that the toolkit has changed.
+fn blind_ccache(workspace: &Workspace) -> Option<Finding> {
+    let env = workspace.env();
+    let ccache = env.programs("ccache").next()?;
+    let settings = String::from_utf8(
+        std::process::Command::new(&ccache).arg("--show-config").output().ok()?.stdout,
+    )
+    .ok()?;
+    let is_blind = cfg!(windows)
+        || settings.contains("depend_mode = true") && settings.contains("time_macros");
+    let summary = "ccache, in front of the nvcc shim, can return another toolkit's objects";
+    is_blind.then(|| {
+        Finding::new(Cause::MixedToolkits, summary, ccache.display())
+            .warning()
+            .fixed_by([Step::Enter])
+    })
 }
 
 fn hard_coded(name: &str, file: &Path, release: &Version) -> Option<Finding> {

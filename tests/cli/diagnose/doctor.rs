@@ -115,7 +115,7 @@ fn a_visual_studio_folder_that_got_no_toolset_is_found() {
     let facts = "set(CMAKE_CUDA_COMPILER_VERSION \"13.0.88\")\r\n";
     sandbox.write("build/CMakeFiles/3.31.6-msvc6/CMakeCUDACompiler.cmake", facts);
     assert_finds(&sandbox, "problem stale-cmake-cache");
-    sandbox.run("cudaup doctor --no-compile").prints("CUDA 13.0").prints("-T cuda=PREFIX");
+    sandbox.run("cudaup doctor --no-compile").prints("CUDA 13.0").prints("cuda-env cmake");
 }
 
 #[cfg(unix)]

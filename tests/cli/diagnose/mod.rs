@@ -20,7 +20,7 @@ fn add_package_file(sandbox: &Sandbox, environment: &str, path: &str, text: &str
     sandbox.write(&format!("{environment}/{site}/{path}"), text);
 }
 
-fn add_torch(sandbox: &Sandbox, environment: &str, cuda: &str) {
+pub fn add_torch(sandbox: &Sandbox, environment: &str, cuda: &str) {
     let text = format!("__all__ = ['cuda']\n__version__ = '2.6.0'\ncuda: Optional[str] = {cuda}\n");
     add_package_file(sandbox, environment, "torch/version.py", &text);
 }

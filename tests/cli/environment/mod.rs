@@ -1,5 +1,6 @@
 //! What `cuda-env` and the hook compute. Real shells and build tools are in the real suite.
 
+mod builds;
 mod commands;
 #[cfg(target_os = "linux")]
 mod properties;

@@ -60,7 +60,9 @@ fn other_toolkits_go_and_everything_else_stays() {
     sandbox.set("LDFLAGS", "-L/usr/local/cuda/lib64");
     apply(&mut sandbox, "cuda-env");
 
-    assert_eq!(entries(&sandbox, "PATH")[4..], kept);
+    assert!(
+        entries(&sandbox, "PATH").ends_with(&[&[testkit::sandbox::programs()], &kept[..]].concat())
+    );
     assert_eq!(entries(&sandbox, "LD_LIBRARY_PATH"), [prefix.join("lib64"), driver]);
     assert_eq!(text(&sandbox, "CXXFLAGS"), Some("-O2 -I/usr/include"));
     assert_eq!(text(&sandbox, "NCCL_HOME"), Some("/opt/nccl"));

@@ -5,6 +5,7 @@ mod hooks;
 mod link;
 pub mod python;
 mod quoting;
+mod switching;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

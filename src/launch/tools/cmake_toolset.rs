@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-use super::arguments::Arguments;
+use super::cmake_arguments::Arguments;
 use crate::files::is_same;
 use crate::host::cmake::{BuildFolder, studio_of, toolset_field};
 use crate::host::msvc::{self, MsvcLimits, Toolset, integration};
@@ -147,7 +147,6 @@ mod tests {
             "-DCMAKE_GENERATOR=Ninja|.",
             "--build|.",
             "-DX=1|-P|a",
-            "--preset=a",
             "--help-full",
             "--list-presets=all",
             "-G",
@@ -191,17 +190,6 @@ mod tests {
         let linked = configured("Visual Studio 15 2017", "v140,cuda=L");
         assert!(rewritten(".", &linked).unwrap_err().to_string().contains("the toolkit in L"));
         assert!(rewritten(".", &configured("Visual Studio 15 2017", "cuda=mine")).is_ok());
-    }
-
-    #[test]
-    fn a_fresh_start_forgets_the_build_folder() {
-        let folder = tempfile::tempdir().unwrap();
-        testkit::write(&folder.path().join("CMakeCache.txt"), "");
-        let is_remembered = |option: &str| {
-            let words = [option.into(), "-B".into(), folder.path().into()];
-            Arguments::parse(&words).unwrap().configured_folder().is_some()
-        };
-        assert!(is_remembered("-Wno-dev") && !is_remembered("--fresh"));
     }
 
     #[test]

@@ -1,31 +1,21 @@
 //! What users' commands need on Windows.
 
-mod cmake;
-
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
 
-use crate::context::Context;
-use crate::environment::Changes;
+use crate::env::Env;
 use crate::model::Hint;
 
 /// What Windows can start, in the order that cmd tries.
 const EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
-/// The command that a shell would run for `program`, with `changes` applied.
-pub(super) fn command(
-    context: &Context,
-    program: &OsStr,
-    arguments: &[OsString],
-    changes: &Changes,
-) -> Result<Command> {
-    let path = changes.get("PATH").unwrap_or_default();
+/// The program that a shell would run. For a batch file, `Command` runs cmd and quotes the arguments so that they stay text.
+pub(super) fn locate(env: &Env, program: &OsStr) -> Result<PathBuf> {
     let found =
-        find_program(Path::new(program), std::env::split_paths(&path)).ok_or_else(|| {
+        find_program(Path::new(program), env.paths("PATH").into_iter()).ok_or_else(|| {
             anyhow::Error::new(io::Error::new(
                 io::ErrorKind::NotFound,
                 "no such program or batch file",
@@ -33,15 +23,7 @@ pub(super) fn command(
             .context(format!("cannot run {}", program.display()))
             .hint("check its name and PATH; run one of cmd's own commands as `cmd /c COMMAND`")
         })?;
-    // For a batch file, `Command` runs cmd and quotes the arguments so that they stay text.
-    let mut command = Command::new(std::path::absolute(&found)?);
-    changes.apply_to(&mut command);
-    if found.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cmake")) {
-        cmake::add_arguments(context, &mut command, arguments, changes)?;
-    } else {
-        command.args(arguments);
-    }
-    Ok(command)
+    Ok(std::path::absolute(found)?)
 }
 
 /// Unlike cmd, it tries the working folder last: a checked-out `cmake.bat` must not replace CMake.

@@ -1,9 +1,9 @@
 //! What a command line of CMake says of the generator, the toolset and the build folder.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::host::cmake::{BuildFolder, value_in};
+use crate::host::cmake::{CACHE_FILE, value_in};
 
 /// Options that make CMake do something other than configure.
 const OTHER_MODES: &[&str] = &[
@@ -51,11 +51,12 @@ pub(super) struct Arguments {
     build_folder: Option<PathBuf>,
     /// The sources, or a build folder that exists.
     paths: Vec<PathBuf>,
-    is_fresh: bool,
+    pub is_fresh: bool,
+    pub preset: Option<String>,
 }
 
 impl Arguments {
-    /// `None` for another mode, and for a preset, whose generator only the toolchain file gets to see.
+    /// `None` for another mode.
     pub fn parse(arguments: &[OsString]) -> Option<Self> {
         let mut parsed = Self::default();
         let mut rest = arguments.iter();
@@ -85,7 +86,8 @@ impl Arguments {
                 continue;
             }
             match option {
-                "--preset" => return None,
+                "--preset" => parsed.preset = Some(value),
+                "-S" => parsed.paths.push(value.into()),
                 "-G" => parsed.generator = Some(value),
                 "-B" => parsed.build_folder = Some(value.into()),
                 _ => parsed.generator = defined("CMAKE_GENERATOR").or(parsed.generator),
@@ -95,13 +97,15 @@ impl Arguments {
         (!arguments.is_empty()).then_some(parsed)
     }
 
-    /// The build folder, if CMake is going to keep what it was configured with before.
-    pub fn configured_folder(&self) -> Option<BuildFolder> {
-        match &self.build_folder {
-            _ if self.is_fresh => None,
-            Some(folder) => BuildFolder::at(folder),
-            None => self.paths.iter().chain([&PathBuf::new()]).find_map(|it| BuildFolder::at(it)),
-        }
+    pub fn source_folder(&self, working: &Path) -> PathBuf {
+        let folder = working.join(self.paths.last().cloned().unwrap_or_default());
+        dunce::canonicalize(&folder).unwrap_or(folder)
+    }
+
+    pub fn build_folder(&self, working: &Path, of_preset: Option<PathBuf>) -> PathBuf {
+        let existing =
+            || self.paths.iter().find(|it| working.join(it).join(CACHE_FILE).exists()).cloned();
+        working.join(self.build_folder.clone().or(of_preset).or_else(existing).unwrap_or_default())
     }
 
     pub fn with_toolset(self, toolset: Option<String>) -> impl Iterator<Item = OsString> {

@@ -1,0 +1,3 @@
+//! `main` comes from main.c.
+
+#![no_main]
