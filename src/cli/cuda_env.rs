@@ -111,7 +111,7 @@ pub(super) fn run_command(
         .unwrap_or_else(|error| {
             let kind = hint::find_cause::<std::io::Error>(&error).map(std::io::Error::kind);
             if kind.is_none() {
-                return fail(&error, 1);
+                return fail(&error, CANNOT_RUN);
             }
             let status = if kind == Some(ErrorKind::NotFound) { NOT_FOUND } else { CANNOT_RUN };
             let next_step = match program.to_string_lossy().split_once('=') {

@@ -67,7 +67,7 @@ pub fn configured_otherwise(folder: &Path, toolkit: &Toolkit) -> Option<(Tool, O
 
 pub fn of_cmake(build: &BuildFolder, toolkit: &Toolkit) -> Option<OtherToolkit> {
     let paths = build.toolkit_paths();
-    let of_cudaup = build.values().map(Path::new).filter_map(prefix_in_a_home);
+    let of_cudaup = build.found_paths().filter_map(prefix_in_a_home);
     let by_path =
         paths.iter().map(PathBuf::as_path).chain(of_cudaup).find_map(|it| outside(it, toolkit));
     by_path.or_else(|| other_series(&build.series()?, toolkit))

@@ -46,9 +46,9 @@ impl BuildFolder {
         Some(self.release_of_language().or_else(of_find_cuda)?.series())
     }
 
-    /// Every entry's value, with lists taken apart.
-    pub fn values(&self) -> impl Iterator<Item = &str> {
-        self.entries().flat_map(|(.., value)| value.split(';'))
+    /// The files and folders that it has found.
+    pub fn found_paths(&self) -> impl Iterator<Item = &Path> {
+        self.entries().filter(|(_, kind, _)| kind.ends_with("PATH")).flat_map(|(.., value)| value.split(';')).map(Path::new)
     }
 
     /// Where the CUDA language and the two find modules have found the toolkit.

@@ -41,7 +41,7 @@ pub(super) fn command(start: &Start) -> Result<Command> {
         && let Some(other) = build_folder::of_cmake(build, start.toolkit)
     {
         info!(
-            "{} was configured for {other}; it will be rebuilt with CUDA {}",
+            "{} was configured for {other}; it will be rebuilt with CUDA {}, and keeps its options unless you add --fresh",
             folder.display(),
             start.toolkit.name()
         );

@@ -32,7 +32,7 @@ fn doctor_compiles_a_kernel_and_its_cures_work() {
         if(NOT CMAKE_CUDA_COMPILER_VERSION MATCHES ^12.8)\nmessage(FATAL_ERROR old)\nendif()\n";
     let cached = case("cached", "").with("CMakeLists.txt", lists);
     cached.run("cuda-env +12.4 cmake -B build").exits(1);
-    cached.is_doctored("cuda-env cmake -B build", "stale-cmake-cache");
+    cached.is_doctored("cuda-env cmake --build build", "stale-cmake-cache");
     // Here the cache names only the shim.
     let shimmed = case("shimmed", "").with("CMakeLists.txt", lists);
     shimmed.run("CUDAUP_TOOLKIT=12.4 cmake -B build").exits(1);

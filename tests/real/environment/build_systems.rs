@@ -70,6 +70,7 @@ fn a_distributions_nvcc_beside_the_compiler_loses() {
     sandbox.variables.retain(|name, _| name.starts_with("CUDAUP") || name == "HOME");
     let path = [sandbox.home.join("bin"), bin, programs(), "/usr/bin".into()];
     sandbox.set("PATH", std::env::join_paths(path).unwrap());
+    sandbox.ok("rm -r unguarded");
     sandbox.ok("cudaup default 12.4");
     std::fs::remove_file(sandbox.work.join(".cuda-version")).unwrap();
     let report = sandbox.run("cudaup doctor --no-compile --json").json();
