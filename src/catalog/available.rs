@@ -73,6 +73,12 @@ impl Available {
         })
     }
 
+    /// False for a gcc that this release accepts, but fails with on some code.
+    pub fn is_proven(&self, addon: &str, build: &Build) -> bool {
+        let newest = Series::of(&self.release).addon_gcc.as_ref();
+        addon != Family::GCC || newest.is_none_or(|it| build.version.major() <= it.major())
+    }
+
     pub(super) fn no_such_build(&self, spec: &ComponentSpec) -> anyhow::Error {
         let name = spec.component.family();
         let series: BTreeSet<Version> =

@@ -253,7 +253,7 @@ impl Available {
             })
             .max_by_key(|&build| {
                 (
-                    runs(build),
+                    self.is_proven(name, build) && runs(build),
                     source(build) == wanted.source.or(receipt.source),
                     build.version.upstream(),
                     std::cmp::Reverse(source(build)),

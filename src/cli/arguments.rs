@@ -44,7 +44,7 @@ impl RequestOrAuto {
         match self {
             Self::Request(request) => Ok(request.clone()),
             Self::Auto => {
-                let (series, reason) = auto::choose(&Workspace::here(&context.env)?)?;
+                let (series, reason) = auto::choose(&Workspace::here(&context.env)?, &[])?;
                 say(format_args!("Chose CUDA {series}: {reason}"));
                 Ok(Request::Release(series))
             }

@@ -74,6 +74,24 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
                 order,
                 None,
             )?);
+            let selection = context.selection(None)?.filter(|_| args.toolkit.is_none());
+            let pin = selection.as_ref().and_then(|it| it.project()).map(|it| &it.pin);
+            let is_new = |spec: &&ComponentSpec| {
+                pin.is_some_and(|pin| {
+                    !pin.components.contains(spec)
+                        && !pin.profile.is_some_and(|it| it.holds(&spec.component))
+                })
+            };
+            let options: String = components
+                .iter()
+                .filter(is_new)
+                .flat_map(|it| [" -c ".into(), it.to_string()])
+                .collect();
+            if !options.is_empty() {
+                output::note(format_args!(
+                    "to keep that in the project's pin, run `cudaup init{options}`"
+                ));
+            }
             Ok(())
         }
         Action::Remove { components } => {

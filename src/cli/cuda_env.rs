@@ -3,21 +3,22 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use clap::Parser;
 
+use super::arguments::{LocalPath, with_hint};
 use super::logger;
 use super::output::{self, exit_with};
 use crate::context::Context;
 use crate::env::{Env, variables};
-use crate::environment::{self, Changes, Entry, github, hook};
+use crate::environment::{self, Changes, Entry, binding, github, hook};
 use crate::home::Home;
 use crate::launch;
 use crate::model::{Hint, Request, hint};
-use crate::project::Project;
+use crate::project::{Architectures, Project};
 use crate::select::{self, Origin, Selection};
 use crate::shell::Shell;
 use crate::toolkit::Toolkit;
@@ -31,11 +32,20 @@ const NOT_FOUND: u8 = 127;
 #[command(
     name = "cuda-env",
     version,
-    override_usage = "cuda-env [+REQUEST] COMMAND...\n       cuda-env [+REQUEST] [OPTIONS]",
+    override_usage = "cuda-env [+REQUEST] [OPTIONS] COMMAND...\n       cuda-env [+REQUEST] [OPTIONS]",
     after_help = EXAMPLES
 )]
-#[group(multiple = false)]
+#[command(group(clap::ArgGroup::new("output").args(["shell", "json", "github", "hook", "binding", "command"])))]
 struct Args {
+    /// Build for these GPU architectures alone, whatever the build lists: 8.0, 9.0+PTX, native
+    #[arg(long, value_name = "LIST", value_parser = with_hint::<Architectures>)]
+    arch: Option<Architectures>,
+    /// Select the toolkit as if in this folder
+    #[arg(long, value_name = "DIR", value_parser = LocalPath)]
+    project: Option<PathBuf>,
+    /// What a bound Python calls, with its environment
+    #[arg(long, hide = true, requires = "project")]
+    binding: Option<PathBuf>,
     /// Print code for this shell, such as fish or powershell [default: sh, or powershell on Windows]
     #[arg(long)]
     shell: Option<Shell>,
@@ -77,7 +87,11 @@ fn run(env: &Env, mut arguments: Vec<OsString>) -> Result<ExitCode> {
         run_hook(env, shell)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let context = Home::locate(env).and_then(|home| Context::load_known(env, home));
+    let context = context_for(env, &args);
+    if let (Some(environment), Some(project)) = (&args.binding, &args.project) {
+        output::bytes(&binding::answer(&context?, project, environment)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if !args.command.is_empty() {
         return run_command(&context?, request, &args.command);
     }
@@ -99,13 +113,37 @@ fn run(env: &Env, mut arguments: Vec<OsString>) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// As if the process had started in the folder of `--project`, and with `--arch` in its variables.
+fn context_for(env: &Env, args: &Args) -> Result<Context> {
+    let mut env = env.clone();
+    if let Some(folder) = &args.project {
+        let real = dunce::canonicalize(folder).ok().filter(|it| it.is_dir());
+        env = env.in_folder(
+            &real
+                .with_context(|| format!("{} is not a folder", folder.display()))
+                .hint("give --project the folder that has the pin")?,
+        );
+    }
+    let list = args.arch.as_ref().map(|it| OsString::from(it.to_string()));
+    let env = env.changed(list.iter().map(|it| (variables::ARCH, Some(it.as_os_str()))));
+    let context = Context::load_known(&env, Home::locate(&env)?)?;
+    if args.arch.as_ref().is_some_and(|it| it.has_native)
+        && context.machine.architectures().is_empty()
+    {
+        return Err(anyhow!("`native` means this machine's GPUs, and none was found")
+            .hint("name the architectures, as in `--arch 8.0`"));
+    }
+    Ok(context)
+}
+
 pub(super) fn run_command(
     context: &Context,
     request: Option<Request>,
     command: &[OsString],
 ) -> Result<ExitCode> {
     let (program, arguments) = command.split_first().context("there is no command to run")?;
-    let (changes, _) = changes_for(context, request, command)?;
+    let (mut changes, _) = changes_for(context, request, command)?;
+    launch::pip::constrain(&mut changes, &context.home, command);
     Ok(launch::command(context, program, arguments, &changes)
         .and_then(launch::hand_over)
         .unwrap_or_else(|error| {
@@ -143,7 +181,7 @@ fn run_hook(env: &Env, shell: Shell) -> Result<()> {
     output::bytes(&code)
 }
 
-fn changes_for(
+pub(super) fn changes_for(
     context: &Context,
     request: Option<Request>,
     command: &[OsString],
@@ -170,6 +208,9 @@ fn changes_for(
     if let Some(project) = selection.project().cloned().or_else(here).filter(|_| program.is_some())
     {
         changes.set(variables::PROJECT, project.folder);
+    }
+    if let Some(list) = env.get(variables::ARCH) {
+        changes.set(variables::ARCH, list);
     }
     environment::prepare(context, &changes, command)?;
     Ok((changes, toolkit))

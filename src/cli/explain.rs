@@ -45,6 +45,14 @@ pub fn run(env: &Env, args: &Args) -> Result<()> {
     findings.iter().try_for_each(|finding| print(env, finding))
 }
 
+/// Prints the cause of a build that ran in `env`, if the toolkit has a part in it.
+pub fn say_cause(env: &Env, log: impl std::io::Read) -> Result<()> {
+    explain::read(log)?
+        .findings(&Workspace::here(env)?)
+        .iter()
+        .try_for_each(|finding| print(env, finding))
+}
+
 /// For programs, so the commands are those of this system's scripts, whatever the user's shell is.
 pub fn as_json(env: &Env, findings: &[Finding]) -> Result<Vec<Value>> {
     let with_fix = |finding: &Finding| {

@@ -77,7 +77,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         if !project.pin.request.is_a_release() {
             return check_unmanaged(context, project, args);
         }
-        let lockfile = lockfile(&downloader, &project, args)?;
+        let lockfile = lockfile(&downloader, &project, args.locked, args.dry_run)?;
         let spec = InstallSpec::of_project(
             &project,
             lockfile.as_ref(),
@@ -106,12 +106,15 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         return print_plan(&downloader, &plan.receipt, args.json);
     }
 
-    let Outcome { toolkit, receipt, .. } = match &args.into {
-        Some(folder) => {
-            install::install(context, &downloader, order, Some(&std::path::absolute(folder)?))
-                .inspect(outcome::announce)?
+    let Outcome { toolkit, receipt, .. } = if let Some(folder) = &args.into {
+        install::install(context, &downloader, order, Some(&std::path::absolute(folder)?))
+            .inspect(outcome::announce)?
+    } else {
+        let outcome = in_home(context, &downloader, order, project.as_ref())?;
+        if outcome.before.is_none() {
+            advice::say_how_to_use(context, &outcome.toolkit);
         }
-        None => in_home(context, &downloader, order, project.as_ref())?,
+        outcome
     };
     if args.json {
         let (name, path) = (toolkit.name(), toolkit.prefix);
@@ -120,10 +123,31 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// Installs what a project's pin and lock ask for, and `further` besides.
+pub fn of_project(context: &Context, project: &Project, further: InstallSpec) -> Result<Outcome> {
+    let (downloader, platform) = (downloader(context, false)?, Platform::host());
+    let lockfile = lockfile(&downloader, project, false, false)?;
+    let spec = InstallSpec::of_project(project, lockfile.as_ref(), &platform, further, false)?;
+    let mut order =
+        Order::of_project(&downloader, project, lockfile.as_ref(), &platform, spec, false)?;
+    // An installed patch that the pin admits is kept.
+    if let Some(toolkit) =
+        context.home.find(&project.pin.request, &order.variant)?.filter(|_| lockfile.is_none())
+    {
+        order.available = Catalog::of(&context.home).available_to(&toolkit.managed_receipt()?)?;
+    }
+    in_home(context, &downloader, order, Some(project))
+}
+
 /// The project's lock, made to agree with its pin unless `--locked` forbids that.
-fn lockfile(downloader: &Downloader, project: &Project, args: &Args) -> Result<Option<Lockfile>> {
+fn lockfile(
+    downloader: &Downloader,
+    project: &Project,
+    is_locked: bool,
+    is_dry_run: bool,
+) -> Result<Option<Lockfile>> {
     let path = project.lock_file();
-    if args.locked {
+    if is_locked {
         let missing = || {
             anyhow!("--locked needs {}, which does not exist", path.display())
                 .hint("run `cudaup lock`, and commit the file")
@@ -135,7 +159,7 @@ fn lockfile(downloader: &Downloader, project: &Project, args: &Args) -> Result<O
         current => return Ok(current),
     };
     let lockfile = install::lockfile_for(downloader, &project.pin, Some(&stale), None, None)?;
-    if !args.dry_run {
+    if !is_dry_run {
         lockfile.save(&path)?;
         note(format_args!("updated {} to agree with the pin", path.display()));
     }
@@ -159,7 +183,6 @@ fn in_home(
             say("It is now the default.");
         }
         advice::warn_if_machine_cannot_run(context, &outcome.receipt.release);
-        advice::say_how_to_use(context, &outcome.toolkit);
     }
     Ok(outcome)
 }

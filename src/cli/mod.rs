@@ -20,12 +20,14 @@ mod doctor;
 mod explain;
 mod hook;
 mod ide;
+mod init;
 mod install;
 mod link;
 mod list;
 mod lock;
 mod mirror;
 mod pin;
+mod pip;
 mod prefix;
 mod prune;
 mod run;
@@ -33,6 +35,7 @@ mod self_update;
 mod show;
 mod uninstall;
 mod update;
+mod venv;
 mod verify;
 mod which;
 
@@ -61,13 +64,18 @@ struct Cli {
 
 const EXAMPLES: &str = "\
 Examples:
+  cudaup init                    choose, pin and install this project's toolkit
+  cudaup pip install .           build a Python package with it
   cudaup install 12.9            install a toolkit; the first one becomes the default
   cudaup pin 12.4                use 12.4 in this folder and below
-  cuda-env pip install .         run a whole build with the selected toolkit
+  cuda-env make                  run a whole build with the selected toolkit
   make 2>&1 | cudaup explain     name the cause of a failed build, and its cure";
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Pip(pip::Args),
+    Venv(venv::Args),
     Install(install::Args),
     Uninstall(uninstall::Args),
     List(list::Args),
@@ -149,6 +157,9 @@ fn dispatch(env: &Env, command: Command) -> Result<ExitCode> {
     match command {
         Command::Doctor(args) => return doctor::run(env, &args),
         Command::Explain(args) => explain::run(env, &args),
+        Command::Init(args) => init::run(&refreshed(context()?), &args),
+        Command::Pip(args) => return pip::run(&context()?, &args),
+        Command::Venv(args) => venv::run(&context()?, &args),
         Command::Hook(args) => hook::run(env, &args),
         Command::Ide(args) => ide::run(&context()?, &args),
         Command::Install(args) if args.dry_run => install::run(&context()?, &args),

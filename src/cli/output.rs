@@ -1,7 +1,7 @@
 //! Data goes to stdout; everything else goes to stderr.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -59,6 +59,21 @@ pub fn exit_with(outcome: Result<ExitCode>) -> ExitCode {
         say(hint::render(&error));
         ExitCode::FAILURE
     })
+}
+
+/// `None` if there is nobody to ask, or they give no answer.
+pub fn ask(question: &str) -> Result<Option<String>> {
+    let mut answer = String::new();
+    if std::io::stdin().is_terminal() {
+        write!(std::io::stderr(), "{question} ")?;
+        std::io::stdin().read_line(&mut answer)?;
+    }
+    Ok(Some(answer.trim().to_owned()).filter(|it| !it.is_empty()))
+}
+
+pub fn agrees(question: &str) -> Result<bool> {
+    Ok(ask(&format!("{question} [y/N]"))?
+        .is_some_and(|it| ["y", "yes"].contains(&&*it.to_lowercase())))
 }
 
 /// `1 file`, `2 files`

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 
 use super::arguments::{RequestOrAuto, with_hint};
@@ -5,7 +7,8 @@ use super::output::{note, say};
 use crate::catalog::{self, Catalog};
 use crate::context::Context;
 use crate::files;
-use crate::model::{Hint, Platform, Request};
+use crate::model::text::listed;
+use crate::model::{ComponentSpec, Hint, Platform, Request, Version};
 use crate::project::{PIN_FILE, Pin, Project};
 use crate::select::{Origin, Selection};
 
@@ -24,21 +27,8 @@ pub struct Args {
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let request = checked(context, args.request.resolve(context)?, args.exact)?;
     let folder = context.env.working_folder()?;
-    let path = folder.join(PIN_FILE);
-    files::refuse_link(&path)?;
-    let old = files::read_bytes(&path)
-        .map_err(anyhow::Error::from)
-        .hint("move it away, and run the command again")?;
-    let text = Pin::rewrite(&old.unwrap_or_default(), &request);
-    if Pin::parse(&files::decoded(&text)).and_then(|pin| pin.refuse_unknown()).is_err() {
-        // The lines of the file on disk are the ones that the user can look at.
-        Project::open(&context.home, folder)?.refuse_unknown()?;
-        return Err(anyhow!("{} names no release to replace", path.display())
-            .hint("move it away, and run the command again"));
-    }
-    files::replace(&path, &text)
-        .hint("run this in the project's folder, as a user who can write there")?;
-    say(format_args!("Pinned {request} in {}", path.display()));
+    write(context, folder, &request, &[])?;
+    say(format_args!("Pinned {request} in {}", folder.join(PIN_FILE).display()));
 
     // Only `prune` reads the register, so a home that cannot be written is no reason to fail.
     let _ = Project::open(&context.home, folder)?.register(&context.home);
@@ -53,39 +43,93 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// Sets the request and `lines` in the pin of `folder`, and keeps all else. Returns whether that changed it.
+pub fn write(
+    context: &Context,
+    folder: &Path,
+    request: &Request,
+    lines: &[(String, String)],
+) -> Result<bool> {
+    const MOVE: &str = "move it away, and run the command again";
+    let path = folder.join(PIN_FILE);
+    let old = files::read_bytes(&path).map_err(anyhow::Error::from).hint(MOVE)?.unwrap_or_default();
+    let parse = |text: &[u8]| {
+        Pin::parse(&files::decoded(text)).and_then(|pin| pin.refuse_unknown().map(|()| pin)).ok()
+    };
+    let earlier = parse(&old);
+    let is_same = earlier.as_ref().is_some_and(|it| it.request == *request);
+    let start =
+        if is_same && !old.contains(&0) { old.clone() } else { Pin::rewrite(&old, request) };
+    let text = lines.iter().fold(start, |text, (key, value)| Pin::with_line(&text, key, value));
+    // Another spelling of the same choice may be another tool's.
+    if earlier.is_some() && parse(&text) == earlier {
+        return Ok(false);
+    }
+    files::refuse_link(&path)?;
+    if parse(&text).is_none() {
+        // The lines of the file on disk are the ones that the user can look at.
+        Project::open(&context.home, folder)?.refuse_unknown()?;
+        return Err(anyhow!("{} names no release to replace", path.display()).hint(MOVE));
+    }
+    files::replace(&path, &text)
+        .hint("run this in the project's folder, as a user who can write there")?;
+    Ok(true)
+}
+
+/// The keys and values that add `components` to a pin.
+pub fn lines_for(pin: Option<&Pin>, components: &[ComponentSpec]) -> Vec<(String, String)> {
+    let versioned = components
+        .iter()
+        .filter_map(|it| Some((it.component.to_string(), it.version.as_ref()?.to_string())));
+    let mut lines: Vec<_> = versioned.collect();
+    if components.iter().any(|it| it.version.is_none()) {
+        let earlier = pin
+            .into_iter()
+            .flat_map(|pin| &pin.components)
+            .filter(|it| components.iter().all(|new| new.component != it.component));
+        let all: std::collections::BTreeSet<_> =
+            earlier.chain(components.iter().filter(|it| it.version.is_none())).collect();
+        lines.insert(0, ("components".into(), listed(all)));
+    }
+    lines
+}
+
 /// Refuses what could never be installed, so that a typing error does not reach the team.
 fn checked(context: &Context, request: Request, exact: bool) -> Result<Request> {
     if !request.is_a_release() {
         Selection::plain(request.clone(), Origin::Argument).toolkit(&context.home)?;
         return Ok(request);
     }
-    let release = match context.home.find_plain(&request)? {
-        Some(toolkit) => toolkit.id.release,
-        None if exact => {
-            crate::install::newest(
-                &super::downloader(context, false)?,
-                &request,
-                &Platform::host(),
-                None,
-                false,
-            )?
-            .release
-        }
-        None => {
-            let catalog = Catalog::of(&context.home);
-            let index = catalog::indexes::if_unknown(
-                &catalog,
-                &super::downloader(context, false)?.fetcher,
-                &request,
-            )?;
-            index.map_or(Ok(()), |index| index.keep(&context.home))?;
-            let known = catalog.releases()?;
-            known
-                .iter()
-                .rfind(|release| request.matches(release))
-                .cloned()
-                .ok_or_else(|| catalog::unknown(&request, &known))?
-        }
-    };
+    if exact && context.home.find_plain(&request)?.is_none() {
+        let newest = crate::install::newest(
+            &super::downloader(context, false)?,
+            &request,
+            &Platform::host(),
+            None,
+            false,
+        )?;
+        return Ok(Request::Release(newest.release));
+    }
+    let release = release_of(context, &request)?;
     Ok(if exact { Request::Release(release) } else { request })
+}
+
+/// The installed release that a request stands for, else the newest known one.
+pub fn release_of(context: &Context, request: &Request) -> Result<Version> {
+    if let Some(toolkit) = context.home.find_plain(request)? {
+        return Ok(toolkit.id.release);
+    }
+    let catalog = Catalog::of(&context.home);
+    let index = catalog::indexes::if_unknown(
+        &catalog,
+        &super::downloader(context, false)?.fetcher,
+        request,
+    )?;
+    index.map_or(Ok(()), |index| index.keep(&context.home))?;
+    let known = catalog.releases()?;
+    known
+        .iter()
+        .rfind(|release| request.matches(release))
+        .cloned()
+        .ok_or_else(|| catalog::unknown(request, &known))
 }

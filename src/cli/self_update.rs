@@ -1,8 +1,6 @@
-use std::io::{IsTerminal, Write};
-
 use anyhow::{Result, anyhow};
 
-use super::output::{counted, note, say};
+use super::output::{agrees, counted, note, say};
 use super::{Context, advice};
 use crate::env::Env;
 use crate::files;
@@ -180,15 +178,4 @@ fn uninstall(env: &Env, yes: bool) -> Result<()> {
         )),
     }
     Ok(())
-}
-
-/// With nobody to ask, the answer is no.
-fn agrees(question: &str) -> Result<bool> {
-    if !std::io::stdin().is_terminal() {
-        return Ok(false);
-    }
-    write!(std::io::stderr(), "{question} [y/N] ")?;
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

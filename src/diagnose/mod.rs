@@ -11,6 +11,7 @@ pub mod explain;
 mod finding;
 mod incompatibility;
 mod provide;
+mod solver;
 mod workspace;
 
 pub use self::finding::{Cause, Finding, Severity};

@@ -14,7 +14,7 @@ use crate::environment::Entry;
 use crate::home::{Home, Settings};
 use crate::host::frameworks::{self, Framework};
 use crate::host::gpu::Driver;
-use crate::model::{ComponentSpec, Platform, Request, Version, VersionRange};
+use crate::model::{Component, ComponentSpec, Family, Platform, Request, Version, VersionRange};
 use crate::prefix::Prefix;
 use crate::select::Selection;
 use crate::store::CheckDepth;
@@ -31,7 +31,7 @@ pub struct Workspace {
     /// The selected toolkit, even if it lacks something that the pin asks for.
     pub(super) toolkit: Option<Toolkit>,
 
-    frameworks: OnceLock<Vec<Framework>>,
+    frameworks: OnceLock<Result<Vec<Framework>, Vec<String>>>,
 }
 
 impl Workspace {
@@ -78,7 +78,23 @@ impl Workspace {
     }
 
     pub(super) fn frameworks(&self) -> &[Framework] {
-        self.frameworks.get_or_init(|| frameworks::of_project(self.env(), &self.folder))
+        self.reading().as_deref().unwrap_or_default()
+    }
+
+    /// The frameworks, or the signs in the project's files that do not settle them.
+    pub(super) fn reading(&self) -> &Result<Vec<Framework>, Vec<String>> {
+        self.frameworks
+            .get_or_init(|| frameworks::of_project(self.env(), self.home(), &self.folder))
+    }
+
+    /// The version of the gcc add-on that `release` would get within `range`.
+    pub(super) fn gcc_addon(&self, release: &Version, range: &VersionRange) -> Option<Version> {
+        let mut available = Available::new(release.clone(), Platform::host(), Vec::new());
+        available.load_addons(&Catalog::of(self.home()), [&Component::whole(Family::GCC)]).ok()?;
+        let builds = available.fitting_builds(Family::GCC).filter(|it| range.contains(&it.version));
+        builds
+            .max_by_key(|it| (available.is_proven(Family::GCC, it), &it.version))
+            .map(|it| it.version.clone())
     }
 
     /// The release to move to among `cuda`: the framework's, else `familiar`, else an installed one,
@@ -96,7 +112,7 @@ impl Workspace {
                     && self.can_have(release, components)
             })
         };
-        let framework = self.frameworks().iter().filter_map(|framework| framework.cuda.clone());
+        let framework = self.frameworks().iter().flat_map(|framework| framework.cuda.clone());
         let installed = self.home().installed().unwrap_or_default();
         let installed = installed.iter().rev().map(|toolkit| toolkit.release().series());
         let open_start = cuda.since.iter().filter(|_| cuda.until.is_none());
@@ -123,9 +139,25 @@ impl Workspace {
         })
     }
 
-    /// Whether `release` has a build of each add-on.
+    /// Whether `release` has each component, and a build of each add-on.
     pub(super) fn can_have(&self, release: &Version, components: &[ComponentSpec]) -> bool {
-        let mut available = Available::new(release.clone(), Platform::host(), Vec::new());
+        if components.is_empty() {
+            return true;
+        }
+        let Ok(mut available) = Catalog::of(self.home()).newest(
+            &Request::Release(release.clone()),
+            &Platform::host(),
+            None,
+        ) else {
+            return false;
+        };
+        let offered = available.components();
+        let mut own = components
+            .iter()
+            .filter(|it| !it.component.is_addon() && it.applies_to(&Platform::host()));
+        if !own.all(|it| it.component.usual_parts().iter().all(|part| offered.contains(part))) {
+            return false;
+        }
         let addons = components
             .iter()
             .filter(|it| it.component.is_addon() && it.applies_to(&Platform::host()));

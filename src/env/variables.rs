@@ -32,6 +32,12 @@ pub const CMAKE_CUDA: &str = "CUDAUP_CMAKE_CUDA";
 pub const CMAKE_MSVC: &str = "CUDAUP_CMAKE_MSVC";
 /// Set by cudaup: its choices for variables that users also set, such as CC, and what they replaced.
 pub const CHOSEN: &str = "CUDAUP_CHOSEN";
+/// Set by `cuda-env --arch`: the only GPU architectures to build for.
+pub const ARCH: &str = "CUDAUP_ARCH";
+/// What has given this process a toolkit's environment: `cuda-env`, `hook` or `python`.
+pub const ENTERED: &str = "CUDAUP_ENTERED";
+/// The Python environment, or the `uv.lock`, whose PyTorch a build is for.
+pub const FRAMEWORK: &str = "CUDAUP_FRAMEWORK";
 /// Set by the shell hook: what it has to restore on leaving a project.
 pub const HOOK_STATE: &str = "CUDAUP_HOOK_STATE";
 

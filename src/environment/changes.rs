@@ -53,6 +53,15 @@ impl Changes {
         self.set_entries(name, entries)
     }
 
+    /// Puts `folder` on PATH behind the toolkit's own folders and the guards, and before the machine's.
+    pub fn append_before_tools(&mut self, folder: &std::path::Path) -> Result<()> {
+        let mut entries = self.entries("PATH");
+        entries.retain(|entry| entry != folder);
+        let guards = entries.iter().position(|it| crate::home::cache::is_guards_folder(it));
+        entries.insert((guards.unwrap_or(0) + 1).min(entries.len()), folder.into());
+        self.set_entries("PATH", entries)
+    }
+
     /// Every variable that is set or, with `None`, removed. It may have had that value already.
     pub fn iter(&self) -> impl Iterator<Item = (&str, Option<&OsStr>)> {
         self.changed.values().map(|(name, value)| (name.as_str(), value.as_deref()))

@@ -81,6 +81,17 @@ pub fn with(changes: &Changes, kept: Option<&Path>) -> Vec<Conflict> {
     })
 }
 
+/// Every variable that can conflict.
+pub(super) fn variables() -> impl Iterator<Item = &'static str> {
+    pointers().chain(SEARCH_PATHS.iter().chain(flags::VARIABLES).copied())
+}
+
+fn pointers() -> impl Iterator<Item = &'static str> {
+    let of_addons =
+        ADDON_VARIABLES.iter().flat_map(|(_, roots, others)| roots.iter().chain(*others));
+    ROOTS.iter().chain(COMPILERS).chain(POINTERS).chain(of_addons).copied()
+}
+
 /// Everything that leads to a toolkit that cudaup installed.
 pub(super) fn with_system(changes: &Changes) -> Vec<Conflict> {
     find(changes, |_, path| prefix_in_a_home(path).is_some() || is_guards_folder(path))
@@ -95,9 +106,7 @@ pub(super) fn resolve(changes: &mut Changes, conflicts: Vec<Conflict>) {
 
 fn find(changes: &Changes, is_unwanted: impl Fn(&str, &Path) -> bool) -> Vec<Conflict> {
     let mut conflicts = Vec::new();
-    let of_addons =
-        ADDON_VARIABLES.iter().flat_map(|(_, roots, others)| roots.iter().chain(*others));
-    for &variable in ROOTS.iter().chain(COMPILERS).chain(POINTERS).chain(of_addons) {
+    for variable in pointers() {
         if let Some(path) =
             changes.get(variable).map(PathBuf::from).filter(|it| is_unwanted(variable, it))
         {

@@ -107,6 +107,7 @@ fn apply(env: &Env, mut changes: Changes) -> Result<Changes> {
         (Some(toolkit), true) => {
             changes = Entry { context, toolkit, selection: Some(&selection), program: None }
                 .after(changes)?;
+            changes.set(variables::ENTERED, "hook");
             super::prepare(context, &changes, &[])?;
         }
         // Half of another toolkit would make a mixture.

@@ -3,6 +3,8 @@
 //! It is a function of a snapshot of the variables and of files on disk. It first takes back what
 //! an earlier run did, so applying it twice changes nothing.
 
+mod architectures;
+pub(crate) mod binding;
 pub(crate) mod caches;
 mod changes;
 mod compiler;
@@ -15,6 +17,7 @@ pub(crate) mod ide;
 pub(crate) mod outputs;
 mod python;
 mod toolchain;
+pub(crate) mod uv_project;
 mod windows;
 
 use std::ffi::{OsStr, OsString};
@@ -23,13 +26,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use log::debug;
 
+pub use self::architectures::Targets;
 pub use self::changes::Changes;
 use self::outputs::{Purpose, SourceTree, Stamp};
 use crate::context::Context;
 use crate::env::variables;
 use crate::host::{frameworks, gpu};
 use crate::model::{ADDON_VARIABLES, Family, Version};
-use crate::project::{Architecture, Project};
+use crate::project::Project;
 use crate::select::{Origin, Selection};
 use crate::shell::CUDA_COMPILER;
 use crate::toolkit::{RUNTIME_HEADER, Receipt, Toolkit};
@@ -66,7 +70,14 @@ impl Entry<'_> {
 
     /// The part of that which nvcc itself needs: it reads no CC, CXX or cache folder.
     pub fn changes_for_nvcc(&self) -> Result<Changes> {
-        let mut changes = Changes::to(&self.context.env);
+        let env = &self.context.env;
+        let mut changes = Changes::to(env);
+        // What was chosen for this very toolkit, such as a Python environment's cuDNN, stays.
+        if !env.has(variables::ENTERED)
+            || env.path("CUDA_HOME").as_ref() != Some(&self.toolkit.prefix)
+        {
+            changes.take_back_choices()?;
+        }
         self.set_toolkit(&mut changes, self.toolkit.receipt()?.as_ref())?;
         changes.record_choices()?;
         Ok(changes)
@@ -92,11 +103,21 @@ impl Entry<'_> {
     fn after(&self, mut changes: Changes) -> Result<Changes> {
         let Self { context, toolkit, .. } = *self;
         let receipt = toolkit.receipt()?;
+        changes.take_back_choices()?;
         self.set_toolkit(&mut changes, receipt.as_ref())?;
         let env = changes.result();
-        let python = python::environment(&env, self.program);
+        let python = python::environment(
+            &env,
+            &context.home,
+            self.selection.and_then(|it| project_of(context, it)).as_ref(),
+            self.program,
+        );
+        changes.set(variables::ENTERED, "cuda-env");
         let stamp = self.stamp(&changes, python.as_deref());
         caches::key_by_toolkit(&mut changes, toolkit, python.as_deref(), &stamp);
+        if let Some(environment) = python.as_ref().filter(|_| stamp.framework.is_some()) {
+            changes.choose(variables::FRAMEWORK, environment);
+        }
         changes.stamp = Some(stamp);
         guards::add(&mut changes, context, &toolkit.prefix)?;
         if cfg!(windows) {
@@ -114,16 +135,18 @@ impl Entry<'_> {
                 changes.note_choice(LOADER_PATH);
                 changes.prepend(LOADER_PATH, folder)?;
             }
+            if let Some(environment) = &python {
+                python::offer_addons(&mut changes, &context.home, environment, receipt.as_ref())?;
+            }
             compiler::pass_on(&mut changes, &context.machine.under(env), toolkit, self.pinned());
         }
         changes.record_choices()?;
         Ok(changes)
     }
 
-    /// Takes back what an earlier run did, takes other toolkits out, and puts this one in.
+    /// Takes other toolkits out, and puts this one in.
     fn set_toolkit(&self, changes: &mut Changes, receipt: Option<&Receipt>) -> Result<()> {
         let Self { context, toolkit, selection, .. } = *self;
-        changes.take_back_choices()?;
         let conflicts = conflicts::with(changes, Some(&toolkit.prefix));
         conflicts::resolve(changes, conflicts);
 
@@ -143,8 +166,8 @@ impl Entry<'_> {
         }
         if let Some(project) = selection.and_then(|selection| project_of(context, selection)) {
             project.warn_of_unknown();
-            set_architectures(changes, &project.pin.architectures);
         }
+        architectures::set(changes, &self.targets());
         if !cfg!(windows) {
             compiler::drop_condas(changes, &context.machine, toolkit, self.pinned());
         }
@@ -196,7 +219,7 @@ pub fn prepare(context: &Context, changes: &Changes, arguments: &[OsString]) -> 
 /// The toolkit whose whole environment this process has.
 pub fn entered(Context { env, home, .. }: &Context) -> Option<Toolkit> {
     let prefix = env.path("CUDA_HOME").filter(|it| {
-        env.path("CUDAToolkit_ROOT").as_ref() == Some(it) && env.has(variables::CHOSEN)
+        env.path("CUDAToolkit_ROOT").as_ref() == Some(it) && env.has(variables::ENTERED)
     })?;
     home.toolkit_at(&prefix)
 }
@@ -205,6 +228,7 @@ pub fn entered(Context { env, home, .. }: &Context) -> Option<Toolkit> {
 pub fn leave(mut changes: Changes, selection: &Selection) -> Result<Changes> {
     hook::undo(&mut changes)?;
     changes.take_back_choices()?;
+    changes.remove(variables::ENTERED);
     let conflicts = conflicts::with_system(&changes);
     conflicts::resolve(&mut changes, conflicts);
     if matches!(selection.origin, Origin::Argument) {
@@ -262,23 +286,15 @@ fn search_paths(toolkit: &Toolkit, receipt: Option<&Receipt>) -> Vec<(&'static s
         .collect()
 }
 
-fn set_architectures(changes: &mut Changes, architectures: &[Architecture]) {
-    if !architectures.is_empty() {
-        let list = |spell: fn(Architecture) -> String| {
-            architectures.iter().copied().map(spell).collect::<Vec<_>>().join(";")
-        };
-        changes.choose("CUDAARCHS", list(Architecture::undotted));
-        changes.choose("TORCH_CUDA_ARCH_LIST", list(|it| it.to_string()));
-    }
-}
-
-/// A project's architectures also hold while it is tried with another release.
+/// The project at hand, even if another release is being tried in it.
 fn project_of(context: &Context, selection: &Selection) -> Option<Project> {
     match &selection.origin {
         Origin::Pin(project) => Some(project.clone()),
         Origin::Default => None,
         Origin::Argument | Origin::Variable => {
-            Project::find(&context.home, context.env.working_folder().ok()?).ok()?
+            let find = |folder: &Path| Project::find(&context.home, folder).ok()?;
+            find(context.env.working_folder().ok()?)
+                .or_else(|| find(&context.env.path(variables::PROJECT)?))
         }
     }
 }

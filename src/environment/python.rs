@@ -3,10 +3,15 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
+use super::Changes;
 use crate::env::Env;
 use crate::files;
+use crate::home::{Home, cache};
 use crate::host::python::{self, site_packages};
 use crate::model::{ADDON_VARIABLES, Version};
+use crate::project::Project;
 use crate::toolkit::{Receipt, Toolkit};
 
 /// Wheels whose version starts with that of the release they are from.
@@ -15,11 +20,79 @@ const NUMBERED_AS_CUDA: &[&str] =
 
 /// The environment that `program` is in, or else the one that `python` is. One that only lies in a
 /// project does not count: its libraries would be loaded into every program.
-pub(super) fn environment(env: &Env, program: Option<&OsStr>) -> Option<PathBuf> {
+pub(super) fn environment(
+    env: &Env,
+    home: &Home,
+    project: Option<&Project>,
+    program: Option<&OsStr>,
+) -> Option<PathBuf> {
+    let folders = Vec::from_iter(project.map(|it| it.folder.as_path()));
     let named = program.and_then(|program| python::environment_of(Path::new(program)));
     named.or_else(|| {
-        python::environments(&[], env).find(|(state, _)| state.is_trusted()).map(|(_, it)| it)
+        let mut all = python::environments(&folders, env, home);
+        all.find(|(state, _)| state.is_trusted()).map(|(_, it)| it)
     })
+}
+
+/// Lets builds use the environment's own cuDNN, NCCL and so on, where those are what its framework will load.
+pub(super) fn offer_addons(
+    changes: &mut Changes,
+    home: &Home,
+    environment: &Path,
+    receipt: Option<&Receipt>,
+) -> Result<()> {
+    for site in
+        site_packages(environment).iter().map(|it| it.join("nvidia")).filter(|it| it.is_dir())
+    {
+        for (addon, roots, _) in ADDON_VARIABLES {
+            let (headers, libraries) =
+                (site.join(addon).join("include"), site.join(addon).join("lib"));
+            let is_hidden = receipt.is_some_and(|it| it.addons.contains_key(*addon))
+                && !changes.entries(super::LOADER_PATH).contains(&libraries);
+            if is_hidden || !headers.is_dir() {
+                continue;
+            }
+            let Ok(prefix) = with_link_names(home, &headers, &libraries) else { continue };
+            log::debug!("building with the {addon} in {}", site.display());
+            let paths = [
+                ("CPATH", headers),
+                ("LIBRARY_PATH", prefix.join("lib")),
+                ("CMAKE_PREFIX_PATH", prefix.clone()),
+                (super::LOADER_PATH, libraries),
+            ];
+            for (name, folder) in paths {
+                changes.note_choice(name);
+                changes.prepend(name, folder)?;
+            }
+            for name in *roots {
+                if receipt.is_some_and(|it| it.addons.contains_key(*addon))
+                    || changes.get(name).is_none()
+                {
+                    changes.choose(name, &prefix);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A prefix of links. Wheels have only `libcudnn.so.9`, and the linker looks for `libcudnn.so`.
+fn with_link_names(home: &Home, headers: &Path, libraries: &Path) -> Result<PathBuf> {
+    let files = files::entries(libraries)?;
+    let prefix = home.cache().join(cache::WHEELS).join(cache::key(format!("{files:?}").as_bytes()));
+    if prefix.join("include").is_symlink() {
+        return Ok(prefix);
+    }
+    home.create_folder(&prefix.join("lib"))?;
+    for (name, file) in &files {
+        let bare = name.split_once(".so.").map(|(stem, _)| format!("{stem}.so"));
+        for name in bare.iter().chain([name]) {
+            let _ = files::link_folder(file, &prefix.join("lib").join(name));
+        }
+    }
+    let _ = files::link_folder("lib".as_ref(), &prefix.join("lib64"));
+    let _ = files::link_folder(headers, &prefix.join("include"));
+    Ok(prefix)
 }
 
 /// The library folders of wheels that are newer than the toolkit's libraries of the same name.

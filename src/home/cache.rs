@@ -18,6 +18,12 @@ pub const OBJECTS: &str = "objects";
 pub const TOOLCHAINS: &str = "toolchains";
 /// Folders of stand-ins for build tools.
 pub const GUARDS: &str = "guards";
+/// Constraints files for pip and uv.
+pub const CONSTRAINTS: &str = "constraints";
+/// The architectures of this machine's GPUs.
+pub const GPUS: &str = "gpus";
+/// Link names for the libraries in NVIDIA's wheels.
+pub const WHEELS: &str = "wheels";
 /// Settings files for uv.
 pub const UV: &str = "uv";
 /// vswhere's answer.
@@ -53,7 +59,7 @@ impl Home {
             let header = name.strip_prefix("cudaup-").and_then(|it| it.strip_suffix(".h"));
             is_key(header.unwrap_or(name)) || files::is_temporary(name)
         };
-        for folder in [COMPILERS, INCLUDE, OBJECTS] {
+        for folder in [COMPILERS, INCLUDE, OBJECTS, CONSTRAINTS, GPUS] {
             files::remove_files_where(&self.cache().join(folder), is_keyed)?;
         }
         let toolchains = self.cache().join(TOOLCHAINS);
@@ -65,7 +71,7 @@ impl Home {
             files::remove_if_empty(folder);
         }
         files::remove_if_empty(&toolchains);
-        for (kind, inner) in [(GUARDS, ""), (UV, "uv")] {
+        for (kind, inner) in [(GUARDS, ""), (UV, "uv"), (WHEELS, "lib"), (WHEELS, "")] {
             for (_, folder) in
                 files::entries(&self.cache().join(kind))?.iter().filter(|(name, _)| is_key(name))
             {

@@ -217,6 +217,11 @@ impl Home {
         !["lib", "share", "etc"].iter().any(|name| self.root.join(name).exists())
     }
 
+    /// Which Python environments are bound to each project.
+    pub fn bindings(&self) -> PathBuf {
+        self.root.join("bindings")
+    }
+
     /// Which toolkit each source tree was last used with.
     pub fn builds(&self) -> PathBuf {
         self.root.join("builds")

@@ -48,7 +48,10 @@ impl BuildFolder {
 
     /// The files and folders that it has found.
     pub fn found_paths(&self) -> impl Iterator<Item = &Path> {
-        self.entries().filter(|(_, kind, _)| kind.ends_with("PATH")).flat_map(|(.., value)| value.split(';')).map(Path::new)
+        self.entries()
+            .filter(|(_, kind, _)| kind.ends_with("PATH"))
+            .flat_map(|(.., value)| value.split(';'))
+            .map(Path::new)
     }
 
     /// Where the CUDA language and the two find modules have found the toolkit.

@@ -2,13 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use super::bindings::Binding;
 use crate::env::Env;
+use crate::home::Home;
 
 /// What ties an environment to the work at hand.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EnvState {
     /// The user has activated it.
     Active,
+    /// The user has bound it to the project.
+    Bound,
     /// It is the project's `.venv`, which `uv run` would use. It may have come with a clone.
     Implied,
     /// It lies in the project, but has to be activated.
@@ -20,12 +24,17 @@ pub enum EnvState {
 impl EnvState {
     /// Whether its libraries and settings count. Any other environment is only data.
     pub fn is_trusted(self) -> bool {
-        matches!(self, Self::Active | Self::Ambient)
+        matches!(self, Self::Active | Self::Bound | Self::Ambient)
     }
 }
 
 /// The environments for work in a project's `folders`, the closest first.
-pub fn environments(folders: &[&Path], env: &Env) -> impl Iterator<Item = (EnvState, PathBuf)> {
+pub fn environments(
+    folders: &[&Path],
+    env: &Env,
+    home: &Home,
+) -> impl Iterator<Item = (EnvState, PathBuf)> {
+    let bound = folders.iter().flat_map(|folder| Binding::of_project(home, folder));
     let own = |name: &'static str| folders.iter().map(move |folder| folder.join(name));
     // conda activates its base environment in every shell, which says nothing of this project.
     let conda = env.path("CONDA_PREFIX");
@@ -39,6 +48,7 @@ pub fn environments(folders: &[&Path], env: &Env) -> impl Iterator<Item = (EnvSt
     let active = active.map(|environment| (EnvState::Active, environment));
     active
         .into_iter()
+        .chain(bound.map(|binding| (EnvState::Bound, binding.environment)))
         .chain(of_uv.map(|environment| (EnvState::Implied, environment)))
         .chain(conda.map(|environment| (EnvState::Active, environment)))
         .chain(idle.map(|environment| (EnvState::Idle, environment)))
@@ -49,6 +59,32 @@ pub fn environments(folders: &[&Path], env: &Env) -> impl Iterator<Item = (EnvSt
 pub fn environment_of(program: &Path) -> Option<PathBuf> {
     let folder = std::path::absolute(program.parent()?).ok()?;
     Some(prefix_above(&folder).to_owned()).filter(|prefix| is_separate(prefix))
+}
+
+pub fn interpreter(environment: &Path) -> PathBuf {
+    let is_venv = environment.join("pyvenv.cfg").exists();
+    environment.join(if cfg!(unix) {
+        "bin/python"
+    } else if is_venv {
+        r"Scripts\python.exe"
+    } else {
+        "python.exe"
+    })
+}
+
+/// The normalised names and the versions of what is installed in a folder of packages.
+pub fn packages(site: &Path) -> Vec<(String, String)> {
+    let read = |(record, _): (String, PathBuf)| {
+        let (name, rest) = record
+            .strip_suffix(".dist-info")
+            .or(record.strip_suffix(".egg-info"))?
+            .split_once('-')?;
+        Some((
+            name.to_ascii_lowercase().replace(['_', '.'], "-"),
+            rest.split('-').next()?.to_owned(),
+        ))
+    };
+    crate::files::entries(site).unwrap_or_default().into_iter().filter_map(read).collect()
 }
 
 fn on_path(env: &Env) -> Option<PathBuf> {
@@ -64,7 +100,7 @@ fn prefix_above(programs: &Path) -> &Path {
     programs.parent().filter(|_| is_inner).unwrap_or(programs)
 }
 
-fn is_separate(prefix: &Path) -> bool {
+pub fn is_separate(prefix: &Path) -> bool {
     prefix.join("pyvenv.cfg").is_file() || prefix.join("conda-meta").is_dir()
 }
 

@@ -18,6 +18,9 @@ const READ: &[(&str, &str)] = &[
     ("-Xcompiler", "--compiler-options"),
     ("-Xlinker", "--linker-options"),
     ("-cudart", "--cudart"),
+    ("-gencode", "--generate-code"),
+    ("-arch", "--gpu-architecture"),
+    ("-code", "--gpu-code"),
     ("-optf", "--options-file"),
 ];
 
@@ -30,7 +33,7 @@ const SKIPPED: &str = "-MF --dependency-output -MT --dependency-target-name -inc
 const NO_LINK: &str = "-c --compile -dc --device-c -dw --device-w -E --preprocess -M --generate-dependencies \
     -MM --generate-nonsystem-dependencies -cuda --cuda -cubin --cubin -fatbin --fatbin -ptx --ptx -optix-ir \
     --optix-ir -ltoir --ltoir -dlink --device-link -lib --lib -r --host-relocatable-link --relocatable-link \
-    -fdevice-syntax-only --fdevice-syntax-only -clean --clean-targets";
+    -fdevice-syntax-only --fdevice-syntax-only -clean --clean-targets -tilebc -tilecubin -tilefatbin";
 
 const SOURCES: &[&str] = &["cu", "c", "cc", "cpp", "cxx", "cup", "ptx", "cubin", "fatbin"];
 const OBJECTS: &[&str] = &["o", "obj", "a", "lib", "so"];
@@ -111,6 +114,10 @@ impl Call {
 
     pub fn host_flags(&self) -> Vec<String> {
         self.values("-Xcompiler").flat_map(|list| words(&list.replace(',', " "))).collect()
+    }
+
+    pub fn names_architecture(&self) -> bool {
+        self.options.iter().any(|(name, _)| ["-gencode", "-arch", "-code"].contains(name))
     }
 
     pub fn names_host_compiler(&self) -> bool {

@@ -30,6 +30,12 @@ pub(super) fn flags(
     let mut text = String::new();
     if is_cached && is_shim {
         text += if call.has("-E") { UNREADABLE_FILE } else { TIME_MACRO };
+        // It does not see the flags that the launcher adds either.
+        let list = changes
+            .get("TORCH_CUDA_ARCH_LIST")
+            .filter(|_| call.has("-E"))
+            .map(|it| cache::key(it.as_encoded_bytes()));
+        text.extend(list.map(|key| UNREADABLE_FILE.replace("cudaup", &key)));
     }
     // Otherwise a changed pin leaves a build with no work to do. CMake's builds cope if the file goes.
     let pin = selection.and_then(Selection::project).filter(|_| site.build.is_some());

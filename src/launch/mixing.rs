@@ -5,7 +5,10 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 
 use super::call::Call;
+use crate::env::{Env, variables};
+use crate::files;
 use crate::home::Home;
+use crate::host::python;
 use crate::model::{Hint, Version};
 use crate::toolkit::{RUNTIME_HEADER, Toolkit, holds_runtime, release_around, release_in_header};
 
@@ -56,6 +59,45 @@ pub(super) fn check(call: &Call, toolkit: &Toolkit, home: &Home) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Stops an isolated build that has fetched another PyTorch than the one that will load the result.
+pub(super) fn check_torch(call: &Call, env: &Env) -> Result<()> {
+    let Some(target) = env.path(variables::FRAMEWORK) else { return Ok(()) };
+    let is_isolated = |folder: &String| {
+        ["pip-build-env-", "builds-v", "build-env-"].iter().any(|it| folder.contains(it))
+    };
+    let folders =
+        ["-I", "-isystem"].into_iter().flat_map(|flag| call.list(flag)).filter(is_isolated);
+    let torch_in = |site: &Path| {
+        python::packages(site)
+            .into_iter()
+            .find(|(name, _)| name == "torch")
+            .map(|(_, version)| version)
+    };
+    let Some(used) = folders
+        .filter(|it| Path::new(it).ends_with("torch/include"))
+        .find_map(|it| torch_in(Path::new(&it).ancestors().nth(2)?))
+    else {
+        return Ok(());
+    };
+    let wanted: Vec<String> = if target.is_dir() {
+        python::site_packages(&target).iter().filter_map(|site| torch_in(site)).collect()
+    } else {
+        let lock = files::read_text(&target)?.unwrap_or_default().replace('\r', "");
+        lock.split("\nname = \"torch\"\nversion = \"")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split('"').next()?.to_owned()))
+            .collect()
+    };
+    match wanted.first().filter(|_| !wanted.contains(&used)) {
+        Some(wanted) => Err(anyhow!(
+            "this isolated build has fetched torch {used}, but {} has torch {wanted}",
+            target.display()
+        )
+        .hint("install it with `cudaup pip install`; for `uv sync`, run `cudaup init`")),
+        None => Ok(()),
+    }
 }
 
 /// Whether the link searches a folder that a distribution's toolkit shares with all other libraries.

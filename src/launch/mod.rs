@@ -4,15 +4,18 @@
 pub(crate) mod alias;
 mod call;
 mod dependency_header;
+mod gencode;
 mod installer;
 mod mixing;
 pub(crate) mod next;
 mod nvcc;
 mod pins;
+pub(crate) mod pip;
 mod process;
 mod run_path;
 pub(crate) mod shim;
 pub(crate) mod tools;
+pub(crate) mod watch;
 mod windows;
 
 use std::ffi::OsString;

@@ -9,7 +9,7 @@ use log::{debug, info};
 
 use super::call::Call;
 use super::pins::CallContext;
-use super::{alias, dependency_header, mixing, run_path};
+use super::{alias, dependency_header, gencode, mixing, run_path};
 use crate::env::variables;
 use crate::environment::{Changes, Entry};
 use crate::home::settings::Setting;
@@ -25,6 +25,8 @@ pub(super) struct Invocation {
     called_as: PathBuf,
     /// Flags, and the reason for each group.
     added: Vec<(Vec<OsString>, String)>,
+    /// The user's, less the architectures that are not wanted.
+    arguments: Vec<OsString>,
     /// Flags that go after the user's.
     appended: Vec<OsString>,
     changes: Changes,
@@ -48,7 +50,7 @@ pub(super) fn launch(
     let mut invocation = Invocation::plan(site, entry, arguments, &safe_prefix)?;
     if site.call.builds() {
         site.note_objects(entry.selection);
-        if is_shim || !entry.context.env.has(variables::CHOSEN) {
+        if is_shim || !entry.context.env.has(variables::ENTERED) {
             site.claim_folder(&entry.stamp(&invocation.changes, None))?;
         }
         site.check_objects(entry.toolkit)?;
@@ -58,12 +60,12 @@ pub(super) fn launch(
             dependency_header::flags(site, entry.selection, is_shim, &mut invocation.changes)?;
         invocation.add(flags, "it shows build tools what the object depends on");
     }
-    invocation.command(arguments)
+    Ok(invocation.command())
 }
 
 impl Invocation {
     /// With nothing added or checked.
-    pub fn bare(toolkit: &Toolkit) -> Result<Self> {
+    pub fn bare(toolkit: &Toolkit, arguments: &[OsString]) -> Result<Self> {
         let (called_as, program) = (toolkit.installed_program("nvcc")?, toolkit.real_nvcc());
         if !program.exists() {
             return Err(anyhow!("{} is missing", program.display())
@@ -73,6 +75,7 @@ impl Invocation {
             program,
             called_as,
             added: Vec::new(),
+            arguments: arguments.into(),
             appended: Vec::new(),
             changes: Changes::default(),
             notes: Vec::new(),
@@ -90,7 +93,8 @@ impl Invocation {
         let within = |path: &Path| {
             path.strip_prefix(&toolkit.prefix).map_or(path.into(), |it| safe_prefix.join(it))
         };
-        let mut this = Self { changes: entry.changes_for_nvcc()?, ..Self::bare(toolkit)? };
+        let mut this =
+            Self { changes: entry.changes_for_nvcc()?, ..Self::bare(toolkit, arguments)? };
         this.called_as = within(&this.called_as);
         // The environment may have lost flags that were for another toolkit.
         let env = this.changes.result();
@@ -98,7 +102,17 @@ impl Invocation {
         if call.builds() {
             site.check_build_folder(toolkit)?;
             mixing::check(call, toolkit, &context.home)?;
+            mixing::check_torch(call, &env)?;
         }
+        let (kept, flags) = gencode::fit(call, arguments, &entry.targets(), toolkit.release());
+        if kept.len() < arguments.len() {
+            debug!(
+                "dropping {} words for architectures that are not wanted",
+                arguments.len() - kept.len()
+            );
+        }
+        this.arguments = kept;
+        this.add(flags, "the pin or --arch names these architectures");
 
         if call.has_operands() && !call.names_host_compiler() {
             let machine = context.machine.under(env.clone());
@@ -166,8 +180,7 @@ impl Invocation {
         }
     }
 
-    #[allow(clippy::unnecessary_wraps, reason = "its callers return it")]
-    pub fn command(self, arguments: &[OsString]) -> Result<Command> {
+    pub fn command(self) -> Command {
         let mut command = Command::new(&self.program);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::arg0(&mut command, &self.called_as);
@@ -185,8 +198,8 @@ impl Invocation {
                 self.appended.join(" ".as_ref()).display()
             );
         }
-        self.changes.apply_to(command.args(arguments).args(self.appended));
-        Ok(command)
+        self.changes.apply_to(command.args(self.arguments).args(self.appended));
+        command
     }
 }
 

@@ -148,7 +148,7 @@ impl<'a> CallContext<'a> {
         let last =
             self.folder.ancestors().find_map(|it| SourceTree::at(it).record(self.home))?.stamp;
         let is_former = last.is_selected && files::is_same(&last.prefix, &toolkit.prefix);
-        (is_former && !self.env.has(variables::CHOSEN) && self.ancestry().is_in_make)
+        (is_former && !self.env.has(variables::ENTERED) && self.ancestry().is_in_make)
             .then(|| Selection::by_default(&self.context.settings))?
     }
 

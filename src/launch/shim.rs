@@ -75,7 +75,7 @@ fn as_launcher(env: &Env, prefix: &Path, arguments: Vec<OsString>) -> Result<Com
         return as_shim(&context, "nvcc", arguments);
     }
     if env.has(variables::BYPASS) {
-        return Invocation::bare(&toolkit)?.command(&arguments);
+        return Ok(Invocation::bare(&toolkit, &arguments)?.command());
     }
     let call = Call::of(env, &arguments);
     let site = CallContext::new(&context, &call)?;
@@ -109,7 +109,7 @@ fn as_shim(context: &Context, tool: &str, mut arguments: Vec<OsString>) -> Resul
     let entry = Entry { context, toolkit, selection: selection.as_ref(), program: None };
     match tool {
         "nvcc" if context.env.has(variables::BYPASS) => {
-            Invocation::bare(toolkit)?.command(&arguments)
+            Ok(Invocation::bare(toolkit, &arguments)?.command())
         }
         "nvcc" => nvcc::launch(&site, entry, &arguments, true),
         _ => {

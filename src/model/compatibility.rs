@@ -13,6 +13,7 @@ pub struct Series {
     pub cuda: Version,
     pub gcc: Version,
     pub broken_gcc: Option<u32>,
+    pub addon_gcc: Option<Version>,
     pub clang: Option<Version>,
     pub msvc: [u32; 2],
     linux_driver: Version,

@@ -5,6 +5,7 @@ pub mod checksum;
 pub mod compatibility;
 pub(crate) mod component;
 mod family;
+pub(crate) mod framework;
 pub(crate) mod hint;
 pub(crate) mod path;
 pub(crate) mod platform;

@@ -44,7 +44,8 @@ impl FromStr for Request {
         }
         match text.as_str() {
             "latest" => Ok(Self::Latest),
-            "system" => Ok(Self::System),
+            // Some projects keep a wheel's tag in a .cuda-version of their own.
+"system" | "cpu" => Ok(Self::System),
             name if is_link_name(name) => Ok(Self::Linked(text)),
             _ => Err(anyhow!("`{}` does not name a CUDA toolkit", excerpt(typed))
                 .hint("write a version such as 12.4, `latest`, `system`, or a name given to `cudaup link`")),

@@ -125,6 +125,16 @@ impl VersionRange {
         Self { since: Some(version.clone()), until: Some(version) }
     }
 
+    /// What both contain.
+    #[must_use]
+    pub fn within(self, other: &Self) -> Self {
+        let ends = self.until.into_iter().chain(other.until.clone());
+        Self {
+            since: self.since.max(other.since.clone()),
+            until: ends.reduce(|a, b| if a.covers(&b) || b < a && !b.covers(&a) { b } else { a }),
+        }
+    }
+
     pub fn contains(&self, version: &Version) -> bool {
         self.since.as_ref().is_none_or(|since| since <= version)
             && self.until.as_ref().is_none_or(|until| version <= until || until.covers(version))

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use log::warn;
 
-pub use self::architecture::Architecture;
+pub use self::architecture::{Architecture, Architectures};
 pub use self::lockfile::Lockfile;
 pub use self::pin::Pin;
 use crate::files;

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
-use super::Architecture;
+use super::Architectures;
 use crate::files;
 use crate::model::hint::next_step;
 use crate::model::text::{excerpt, listed};
@@ -20,7 +20,7 @@ pub struct Pin {
     pub profile: Option<Profile>,
     /// From the `components` line, and from add-on lines such as `cudnn = 8.9`.
     pub components: BTreeSet<ComponentSpec>,
-    pub architectures: Vec<Architecture>,
+    pub architectures: Architectures,
     /// What is well formed, and may mean something to a later cudaup. It was left out.
     pub unknown: Vec<Unknown>,
 }
@@ -105,6 +105,27 @@ impl Pin {
         lines.concat()
     }
 
+    /// The UTF-8 file `old` with `key` set to `value`. Its other lines and comments stay.
+    pub fn with_line(old: &[u8], key: &str, value: &str) -> Vec<u8> {
+        let mut lines: Vec<Vec<u8>> =
+            old.split_inclusive(|byte| b"\r\n".contains(byte)).map(Vec::from).collect();
+        let new = format!("{key} = {value}");
+        for line in &mut lines {
+            let text = String::from_utf8_lossy(line).into_owned();
+            let earlier = content(&text);
+            if earlier
+                .split_once('=')
+                .is_some_and(|(own, _)| unquoted(own).eq_ignore_ascii_case(key))
+            {
+                *line = text.replacen(earlier, &new, 1).into();
+                return lines.concat();
+            }
+        }
+        let ending = if old.windows(2).any(|it| it == b"\r\n") { "\r\n" } else { "\n" };
+        let start = if old.last().is_none_or(|it| b"\r\n".contains(it)) { "" } else { ending };
+        [old, format!("{start}{new}{ending}").as_bytes()].concat()
+    }
+
     /// Whether `text` is plainly meant as a pin. Any other file may be private, and is not quoted.
     pub(super) fn is_plausible(text: &str) -> bool {
         const LONGEST_WORD: usize = 20;
@@ -122,7 +143,7 @@ impl Pin {
     }
 
     pub fn oldest_gpu(&self) -> Option<u32> {
-        self.architectures.iter().map(|architecture| architecture.number).min()
+        self.architectures.listed.iter().map(|architecture| architecture.number).min()
     }
 
     /// The key of the variant prefix that its add-on versions call for.
@@ -202,10 +223,9 @@ impl Pin {
             }
             "arch" => {
                 for item in items(value) {
-                    match item.parse() {
-                        Ok(architecture) => self.architectures.push(architecture),
-                        Err(error) => self.leave_out(number, &error, None)?,
-                    }
+                    self.architectures
+                        .add(item)
+                        .or_else(|error| self.leave_out(number, &error, None))?;
                 }
             }
             _ => match Component::spelled(&key) {
@@ -278,7 +298,7 @@ fn unquoted(text: &str) -> &str {
     })
 }
 
-fn items(list: &str) -> impl Iterator<Item = &str> {
+pub(super) fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(|c: char| c == ',' || c == ';' || c.is_whitespace())
         .map(unquoted)
         .filter(|item| !item.is_empty())

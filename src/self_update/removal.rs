@@ -105,6 +105,10 @@ fn remove_data(home: &Home) -> Result<()> {
         files::remove_if_empty(&folder);
     }
     crate::environment::outputs::forget(home, |_| true)?;
+    for binding in crate::host::bindings::Binding::all(home) {
+        // Python starts as usual with a binding that could not be removed.
+        let _ = crate::environment::binding::unbind(home, &binding.environment);
+    }
     home.clear_cache()
 }
 

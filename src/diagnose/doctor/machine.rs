@@ -93,7 +93,7 @@ pub(super) fn check_driver(workspace: &Workspace, toolkit: Option<&Toolkit>, rep
         report.findings.push(finding.advising("The driver was upgraded while it ran: reboot."));
     }
     for framework in workspace.frameworks().iter().filter(|framework| framework.is_in_use) {
-        let Some(cuda) = &framework.cuda else { continue };
+        let Some(cuda) = framework.cuda.first() else { continue };
         if let Some(Incompatibility::Driver { needs }) = incompatibility(driver, cuda) {
             let summary = format!(
                 "{framework} is built for CUDA {cuda}, which needs driver {needs} or later"
@@ -139,7 +139,7 @@ fn cannot_run(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
 
 fn pinned_architecture(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
     let project = workspace.selected()?.project()?;
-    project.pin.architectures.iter().find_map(|architecture| {
+    project.pin.architectures.listed.iter().find_map(|architecture| {
         let cuda = architecture.releases().filter(|cuda| !cuda.contains(toolkit.release()))?;
         let summary = format!(
             "the pin asks for architecture {architecture}, which needs {}",

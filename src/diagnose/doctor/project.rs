@@ -28,7 +28,11 @@ const BUILD_FILES: &[(&str, Option<&str>)] = &[
 
 pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &mut Report) {
     for framework in workspace.frameworks() {
-        let build = framework.cuda.as_ref().map_or("the CPU".into(), |cuda| format!("CUDA {cuda}"));
+        let build = if framework.cuda.is_empty() {
+            "the CPU".into()
+        } else {
+            format!("CUDA {}", crate::model::text::listed(&framework.cuda))
+        };
         report.fact(
             "framework",
             format_args!("{framework} for {build} ({})", framework.source.display()),
@@ -62,7 +66,10 @@ pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &m
 }
 
 fn mismatch(workspace: &Workspace, framework: &Framework, release: &Version) -> Option<Finding> {
-    let cuda = framework.cuda.as_ref().filter(|cuda| !cuda.covers(release))?;
+    let cuda = framework
+        .cuda
+        .last()
+        .filter(|_| !framework.cuda.iter().any(|cuda| cuda.covers(release)))?;
     let summary = format!("{framework} is built for CUDA {cuda}, but CUDA {release} applies here");
     let fix = workspace
         .provide(&Requirement { cuda: VersionRange::of(cuda.clone()), ..Requirement::default() });

@@ -98,10 +98,16 @@ impl Machine {
 
     /// Whether this machine has a gcc for `release`, which need not be installed.
     pub fn has_gcc_for(&self, release: &Version) -> bool {
+        self.gcc_for(release).is_some()
+    }
+
+    /// The version of the one that it would get.
+    pub fn gcc_for(&self, release: &Version) -> Option<Version> {
         let limits = GccLimits::in_table(release);
-        let is_accepted = |identity| limits.accept(&identity);
-        self.installed_gccs(|| limits.clone())
-            .any(|it| self.identify(it.program().as_ref()).is_some_and(is_accepted))
+        let mut identities = self
+            .installed_gccs(|| limits.clone())
+            .filter_map(|it| self.identify(it.program().as_ref()));
+        identities.find(|it| limits.accept(it)).map(|it| it.version)
     }
 
     /// Whether the machine has a C++ compiler at all, fitting or not.

@@ -10,6 +10,8 @@ use log::debug;
 use toml::{Table, Value};
 
 use super::Start;
+use crate::env::variables;
+use crate::environment::Changes;
 use crate::files;
 use crate::home::cache;
 use crate::host::{frameworks, python};
@@ -37,7 +39,7 @@ pub(super) fn key_builds(start: &Start, command: &mut Command) -> Result<()> {
         .unwrap_or_default();
 
     stamp.framework = if start.has("pip") {
-        python::environments(&[project], env)
+        python::environments(&[project], env, home)
             .next()
             .and_then(|(_, it)| frameworks::torch_build(&it))
     } else {
@@ -45,6 +47,15 @@ pub(super) fn key_builds(start: &Start, command: &mut Command) -> Result<()> {
             .and_then(|(_, rest)| Some(rest.lines().next()?.to_owned()))
     };
     let key = stamp.wheel_key();
+    if start.has("pip") {
+        let mut changes = Changes::to(env);
+        let words: Vec<_> =
+            ["uv".into()].into_iter().chain(start.arguments.iter().cloned()).collect();
+        crate::launch::pip::constrain(&mut changes, home, &words);
+        changes.apply_to(command);
+    } else if !start.has("run tool") {
+        command.env(variables::FRAMEWORK, project.join("uv.lock"));
+    }
 
     let version =
         ask(start, &["--version"]).and_then(|text| text.split(' ').nth(1)?.parse::<Version>().ok());

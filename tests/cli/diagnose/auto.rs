@@ -61,7 +61,7 @@ fn locks_and_requirements_name_a_release() {
             "pytorch-lightning==2.1.0\nrotary-torch==1.4.0\ntensorflow[and-cuda]==2.15.0\n",
             "12.2",
         ),
-        ("pyproject.toml", "dependencies = [\"jax[cuda12]\"]\n", "12.9"),
+        ("pyproject.toml", "[project]\ndependencies = [\"jax[cuda12]\"]\n", "12.9"),
         ("environment.yml", "dependencies:\n  - pytorch=2.1\n  - pytorch-cuda=11.8\n", "11.8"),
     ] {
         let sandbox = Sandbox::new();
@@ -84,4 +84,25 @@ fn install_takes_auto_too() {
     add_torch(&sandbox, ".venv", "'12.4'");
     sandbox.ok("cudaup install auto").says("Chose CUDA 12.4");
     assert_eq!(sandbox.installed(), ["12.4.1"]);
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn projects_get_the_release_that_their_own_tools_would_install() {
+    let cases: toml::Table = include_str!("projects.toml").parse().unwrap();
+    for case in cases["case"].as_array().unwrap() {
+        let sandbox = Sandbox::new();
+        for (file, text) in case["files"].as_table().unwrap() {
+            sandbox.write(file, text.as_str().unwrap());
+        }
+        if let Some(line) = case.get("nvidia-smi") {
+            sandbox.add_script("nvidia-smi", &format!("echo {line}"));
+        }
+        let ran = sandbox.run("cudaup pin auto");
+        let chosen =
+            std::fs::read_to_string(sandbox.work.join(".cuda-version")).unwrap_or("ask".into());
+        let mut accepted = case["accept"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+        assert!(accepted.any(|it| chosen.starts_with(it)), "{}: {ran}", case["name"]);
+        assert_eq!(ran.status, Some((chosen == "ask").into()), "{ran}");
+    }
 }

@@ -15,7 +15,7 @@ fn fix_of(finding: &Value) -> String {
 }
 
 /// Writes a file among the packages of the Python environment in the folder `environment`.
-fn add_package_file(sandbox: &Sandbox, environment: &str, path: &str, text: &str) {
+pub fn add_package_file(sandbox: &Sandbox, environment: &str, path: &str, text: &str) {
     let site = if cfg!(windows) { "Lib/site-packages" } else { "lib/python3.12/site-packages" };
     sandbox.write(&format!("{environment}/{site}/{path}"), text);
 }

@@ -4,6 +4,7 @@ mod builds;
 mod commands;
 #[cfg(target_os = "linux")]
 mod properties;
+mod python;
 #[cfg(target_os = "linux")]
 mod variables;
 
