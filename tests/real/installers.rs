@@ -179,7 +179,7 @@ fn one_level_runfile_10_1_with_cudnn_is_found_by_cmake() {
     sandbox.run("cuda-env cmake -B without").fails("cudnn.h");
     sandbox.ok("cudaup install 10.1 -c cudnn");
     sandbox.ok("cuda-env cmake -B with").prints(&format!(
-        "found {0}/include {0}/lib/libcudnn.so",
+        "found {0}/include {0}/lib64/libcudnn.so",
         sandbox.prefix("10.1").display()
     ));
     compiles_a_kernel(&sandbox, "12.4");

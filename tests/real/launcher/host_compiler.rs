@@ -5,7 +5,7 @@ use testkit::Sandbox;
 use super::{start, write_project};
 use crate::support::{all_of, has, prerequisite, sandbox};
 
-const OLD: &str = "12.1; profile = minimal; gcc = 12";
+const OLD: &str = "12.1; profile = minimal; gcc = 11";
 const NEW: &str = "12.8; profile = minimal; gcc = 14";
 
 /// Leaves on PATH all of the system's programs but its compilers and binutils.
@@ -35,12 +35,12 @@ fn cuda_12_1_builds_where_the_machines_gcc_is_14() {
         symlink(sandbox.work.join("newer/gcc/bin").join(name), sandbox.tools.join(name)).unwrap();
     }
     sandbox.ok("gcc -dumpversion").prints("14");
-    sandbox.ok("cudaup install 12.1 --profile minimal").says("gcc 12");
+    sandbox.ok("cudaup install 12.1 --profile minimal").says("gcc 11");
     write_project(&sandbox);
-    let built = format!("{} gcc 12 zlib 1", all_of("12.1"));
+    let built = format!("{} gcc 11 zlib 1", all_of("12.1"));
 
     sandbox.ok("nvcc app/device.cu app/main.cpp -lz -o by-shim");
-    start(&sandbox, "by-shim").ok().prints(&format!("{built} main 12"));
+    start(&sandbox, "by-shim").ok().prints(&format!("{built} main 11"));
     sandbox.shell("$(cudaup prefix)/bin/nvcc -lib app/device.cu -o libdevice.a").ok();
     sandbox
         .shell(
@@ -88,7 +88,7 @@ fn the_addon_needs_no_compiler_or_c_headers_on_the_machine() {
         return;
     }
     hide_compilers(&mut sandbox);
-    sandbox.ok("cudaup install 12.1 --profile minimal").says("gcc 12");
+    sandbox.ok("cudaup install 12.1 --profile minimal").says("gcc 11");
     let hide = "mount -t tmpfs none /usr/include && mount -t tmpfs none /usr/lib/gcc";
     let build = "nvcc kernel.cu -Xcompiler -H -o kernel";
     sandbox
