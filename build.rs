@@ -16,9 +16,9 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
     println!("cargo::rerun-if-changed=manifests/components.toml");
     fs::write(out.join("addon_variables.rs"), addon_variables(&root)).expect("OUT_DIR is writable");
-    for folder in ["releases", "addons"] {
+    for (folder, extension) in [("releases", "toml"), ("addons", "toml"), ("exports", "txt")] {
         println!("cargo::rerun-if-changed=manifests/{folder}");
-        fs::write(out.join(format!("{folder}.rs")), table_of(&root, folder))
+        fs::write(out.join(format!("{folder}.rs")), table_of(&root, folder, extension))
             .expect("OUT_DIR is writable");
     }
 }
@@ -40,12 +40,19 @@ fn addon_variables(root: &Path) -> String {
 }
 
 /// Rust source for a slice of `(name, text)`, so that only the manifest in use is ever parsed.
-fn table_of(root: &Path, folder: &str) -> String {
+fn table_of(root: &Path, folder: &str, extension: &str) -> String {
     let entries =
         fs::read_dir(root.join("manifests").join(folder)).expect("the manifests are there");
     let mut names: Vec<String> = entries
         .filter_map(|entry| {
-            Some(entry.ok()?.file_name().to_str()?.strip_suffix(".toml")?.to_owned())
+            Some(
+                entry
+                    .ok()?
+                    .file_name()
+                    .to_str()?
+                    .strip_suffix(&format!(".{extension}"))?
+                    .to_owned(),
+            )
         })
         .collect();
     names.sort();
@@ -53,7 +60,7 @@ fn table_of(root: &Path, folder: &str) -> String {
     for name in names {
         let _ = writeln!(
             rows,
-            r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/{folder}/{name}.toml"))),"#
+            r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/{folder}/{name}.{extension}"))),"#
         );
     }
     format!("&[{rows}]")

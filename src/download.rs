@@ -22,12 +22,10 @@ const THREAD_MEMORY: u64 = 300 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
-    /// Before anything is downloaded. `bytes` leaves out artifacts of unknown size.
+    /// Before anything is downloaded.
     Fetching {
         what: &'a str,
-        artifacts: usize,
-        bytes: u64,
-        of_unknown_size: usize,
+        sizes: &'a [Option<u64>],
         progress: &'a Arc<Progress>,
     },
     Fetched,
@@ -110,9 +108,9 @@ impl<'a> Downloader<'a> {
         let progress = Arc::new(Progress::default());
         (self.report)(Event::Fetching {
             what,
-            artifacts: downloads.len(),
-            bytes: downloads.iter().filter_map(Download::size).sum(),
-            of_unknown_size: downloads.iter().filter(|download| download.size().is_none()).count(),
+            sizes: &Vec::from_iter(
+                downloads.iter().map(|it| it.size().or_else(|| self.fetcher.size_of(it.artifact))),
+            ),
             progress: &progress,
         });
         let outcome = self.round(&downloads, &progress, consume, true).and_then(|mut done| {

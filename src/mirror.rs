@@ -18,7 +18,7 @@ const PAGE_START: &str = "<!doctype html>\n<title>Indexes</title>\n";
 
 /// Where a mirror keeps `artifact`.
 pub fn place_of(mirror: &Path, artifact: &Artifact) -> PathBuf {
-    artifact.path.below(&mirror.join(artifact.source.to_string()))
+    artifact.own_path().below(&mirror.join(artifact.source.to_string()))
 }
 
 /// Adds the artifacts that `mirror` lacks or holds damaged, and returns how many those were.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow};
 
-use super::{Build, Catalog};
+use super::{Build, Catalog, InstallSpec, Manifest};
 use crate::model::compatibility::Series;
 use crate::model::text::{listed, nearest};
-use crate::model::{Artifact, Component, ComponentSpec, Family, Hint, Platform, Version};
+use crate::model::{Artifact, Component, ComponentSpec, Family, Hint, Platform, Source, Version};
 
 /// Everything that can go into one release's prefix on one platform.
 #[derive(Clone, Debug)]
@@ -15,13 +15,41 @@ pub struct Available {
     pub release: Version,
     pub platform: Platform,
     pub artifacts: Vec<Artifact>,
+    /// What it probably has too, though only NVIDIA's index could say where.
+    pub lacks: BTreeSet<Component>,
+    /// What a lock lists stays on offer, even if it brings no files.
+    pub locked: BTreeSet<Component>,
     /// The builds of those add-ons that have been loaded.
     pub addons: BTreeMap<String, Vec<Build>>,
 }
 
 impl Available {
     pub fn new(release: Version, platform: Platform, artifacts: Vec<Artifact>) -> Self {
-        Self { release, platform, artifacts, addons: BTreeMap::new() }
+        Self {
+            release,
+            platform,
+            artifacts,
+            lacks: BTreeSet::new(),
+            locked: BTreeSet::new(),
+            addons: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn of(release: Version, platform: &Platform, mut manifest: Manifest) -> Self {
+        let artifacts = manifest.artifacts.remove(platform).unwrap_or_default();
+        Self {
+            lacks: manifest.lacks.remove(platform).unwrap_or_default(),
+            ..Self::new(release, platform.clone(), artifacts)
+        }
+    }
+
+    /// What `spec` asks for, and only NVIDIA's index could supply.
+    pub fn lacking(&self, spec: &InstallSpec) -> Vec<&Component> {
+        let is_wanted = |it: &&Component| {
+            spec.profile.is_some_and(|profile| profile.holds(it))
+                || spec.components.iter().any(|named| named.component.usual_parts().contains(it))
+        };
+        self.lacks.iter().filter(is_wanted).collect()
     }
 
     /// Loads the builds of the add-ons among `components`.
@@ -57,26 +85,36 @@ impl Available {
 
     /// The release's own components, with libraries divided into parts.
     pub fn components(&self) -> BTreeSet<Component> {
-        self.artifacts.iter().flat_map(Artifact::components).collect()
+        let is_hollow = |it: &Component| {
+            Family::find(it.family())
+                .is_some_and(|family| family.is_hollow(&self.release, &self.platform))
+        };
+        self.artifacts
+            .iter()
+            .flat_map(Artifact::components)
+            .filter(|it| self.locked.contains(it) || !is_hollow(it))
+            .collect()
     }
 
     /// The builds of a loaded add-on that work with this release.
     pub fn fitting_builds(&self, addon: &str) -> impl Iterator<Item = &Build> {
-        let newest_gcc =
-            (addon == Family::GCC).then(|| Series::of(&self.release).newest_working_gcc());
-        let builds = self.addons.get(addon).into_iter().flatten();
-        builds.filter(move |build| {
+        let series = Series::of(&self.release);
+        self.addons.get(addon).into_iter().flatten().filter(move |build| {
+            // Pins and locks may name Bootlin's gcc 6, which compiles most code.
+            let is_bootlins = build.artifacts.iter().all(|it| it.source == Source::Bootlin);
+            let newest = if is_bootlins { series.gcc.clone() } else { series.newest_working_gcc() };
             build.cuda.contains(&self.release)
-                && newest_gcc
-                    .as_ref()
-                    .is_none_or(|newest| build.version <= *newest || newest.covers(&build.version))
+                && (addon != Family::GCC
+                    || build.version <= newest
+                    || newest.covers(&build.version))
         })
     }
 
     /// False for a gcc that this release accepts, but fails with on some code.
     pub fn is_proven(&self, addon: &str, build: &Build) -> bool {
-        let newest = Series::of(&self.release).addon_gcc.as_ref();
-        addon != Family::GCC || newest.is_none_or(|it| build.version.major() <= it.major())
+        let series = Series::of(&self.release);
+        let newest = || series.addon_gcc.clone().unwrap_or_else(|| series.newest_working_gcc());
+        addon != Family::GCC || build.version.major() <= newest().major()
     }
 
     pub(super) fn no_such_build(&self, spec: &ComponentSpec) -> anyhow::Error {
@@ -100,6 +138,13 @@ impl Available {
         component: &Component,
         offered: &BTreeSet<Component>,
     ) -> anyhow::Error {
+        if component.usual_parts().iter().any(|part| self.lacks.contains(part)) {
+            return anyhow!(
+                "{component} of CUDA {} is listed only in NVIDIA's index, which is not at hand",
+                self.release
+            )
+            .hint("run `cudaup update` where NVIDIA's server or a mirror of it can be reached");
+        }
         if Family::find(component.family()).is_some() {
             return anyhow!("{component} is not available for CUDA {} on {}", self.release, self.platform)
                 .hint("`cudaup component list` shows what a toolkit can have, and `cudaup update` may learn more");

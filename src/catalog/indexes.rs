@@ -22,7 +22,7 @@ pub fn update(home: &Home, fetcher: &Fetcher) -> Result<Update> {
     let catalog = Catalog::of(home);
     let mut wanted = Vec::new();
     for release in listed(fetcher, CUDA)? {
-        if !catalog.manifest(&release)?.has_source(Source::Nvidia) {
+        if catalog.manifest(&release)?.lacks_index() {
             wanted.push((CUDA, release));
         }
     }
@@ -95,7 +95,11 @@ pub struct Index {
 }
 
 impl Index {
-    fn fetch(fetcher: &Fetcher, product: &'static str, version: &Version) -> Result<Self> {
+    pub(super) fn fetch(
+        fetcher: &Fetcher,
+        product: &'static str,
+        version: &Version,
+    ) -> Result<Self> {
         let name = nvidia_index::file_name(version);
         let json = text(fetcher, product, version)?;
         let check = || -> Result<()> {

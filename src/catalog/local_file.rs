@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::{Available, Build};
-use crate::fetch::checksum_of_file;
+use crate::fetch::{checksum_of_file, checksum_of_range};
 use crate::model::checksum::Hasher;
 use crate::model::{
     Artifact, Checksum, ComponentSpec, Family, Hint, Source, Version, VersionRange,
@@ -29,9 +29,30 @@ impl LocalFile {
         available: &Available,
         addon: Option<&ComponentSpec>,
     ) -> Result<Vec<Self>> {
-        files
-            .iter()
-            .map(|file| Self::identify(file, expected_sha256.take(), available, addon))
+        let mut all = Vec::new();
+        for file in files {
+            let (parts, whole) = (
+                Self::parts_in(file, available),
+                Self::identify(file, expected_sha256, available, addon),
+            );
+            // A lock may list only the parts of a wheel.
+            if whole.is_ok() || parts.is_empty() || expected_sha256.is_some() {
+                all.push(whole?);
+            }
+            all.extend(parts);
+            expected_sha256 = None;
+        }
+        Ok(all)
+    }
+
+    fn parts_in(file: &Path, available: &Available) -> Vec<Self> {
+        let is_in_it = |artifact: &&Artifact| {
+            let found = artifact.part().map(|part| checksum_of_range(file, part, Hasher::sha256()));
+            found.is_some_and(|found| found.is_ok_and(|it| it == artifact.checksum))
+        };
+        let parts = available.all_artifacts().filter(is_in_it);
+        parts
+            .map(|it| Self { file: file.into(), artifact: it.clone(), addon_version: None })
             .collect()
     }
     /// Finds `file` in the available by its checksum. With `expected_sha256` it need not be there: it then stands
@@ -95,6 +116,7 @@ impl LocalFile {
             source: Source::File,
             path: file.file_name().unwrap_or_default().to_string_lossy().parse()?,
             url: None,
+            offset: None,
             size: Some(fs_err::metadata(file)?.len()),
             checksum: sha256,
             earlier_checksum: None,
@@ -114,7 +136,9 @@ impl LocalFile {
             };
             available.addons.insert(main.family().into(), vec![build]);
         } else if let Some(builds) = available.addons.get_mut(main.family()) {
-            builds.retain(|build| build.artifacts.contains(own));
+            builds.retain(|build| {
+                build.artifacts.iter().any(|it| it == own || own.is_wheel() && it.path == own.path)
+            });
         } else if own.source == Source::File {
             available.artifacts = vec![own.clone()];
         } else {
@@ -126,7 +150,11 @@ impl LocalFile {
     }
 
     pub(super) fn is_in(&self, receipt: &Receipt) -> bool {
-        receipt.picks.iter().any(|pick| pick.artifact.checksum == self.artifact.checksum)
+        let is_it = |other: &Artifact| {
+            other.checksum == self.artifact.checksum
+                || other.is_wheel() && other.path == self.artifact.path
+        };
+        receipt.picks.iter().any(|pick| is_it(&pick.artifact))
     }
 
     /// Takes out another build of the add-on that this file is.

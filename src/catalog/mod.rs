@@ -1,6 +1,7 @@
 //! What can be installed: built-in manifests, learned indexes, and the plan made from them.
 
 mod available;
+pub mod consult;
 pub mod indexes;
 pub(crate) mod local_file;
 pub(crate) mod lockfile;
@@ -65,9 +66,9 @@ impl Catalog {
         let mut manifest: Manifest =
             self.read("releases", &release.to_string(), RELEASES)?.unwrap_or_default();
         if let Some((_, path)) = self.learned(CUDA)?.iter().find(|(learned, _)| learned == release)
-            && !manifest.has_source(Source::Nvidia)
+            && manifest.lacks_index()
         {
-            manifest.merge(
+            manifest.add_index(
                 nvidia_index::import_release(&files::read_existing(path)?, release)
                     .map_err(|error| unreadable(error, path))?,
             );
@@ -96,14 +97,24 @@ impl Catalog {
         let releases = self.releases()?;
         let mut platforms = BTreeSet::new();
         for release in releases.iter().rev().filter(|release| request.matches(release)) {
-            let mut manifest = self.manifest(release)?;
+            let manifest = self.manifest(release)?;
             platforms.extend(manifest.artifacts.keys().cloned());
-            let artifacts = manifest.artifacts.remove(platform).unwrap_or_default();
-            if artifacts
-                .iter()
-                .any(|artifact| source.is_none_or(|source| source == artifact.source))
-            {
-                return Ok(Available::new(release.clone(), platform.clone(), artifacts));
+            let available = Available::of(release.clone(), platform, manifest);
+            // A patch that a source has only in part is passed over for one that it has whole.
+            let has = |source: Source| {
+                let holds = |family: &str| {
+                    available
+                        .artifacts
+                        .iter()
+                        .any(|it| it.source == source && it.main().family() == family)
+                };
+                let is_own =
+                    available.lacks.is_empty() || *request == Request::Release(release.clone());
+                available.artifacts.iter().any(|it| it.source == source)
+                    && (is_own || holds("nvcc") && holds("cublas"))
+            };
+            if !available.artifacts.is_empty() && source.is_none_or(has) {
+                return Ok(available);
             }
         }
         Err(match source {
@@ -122,17 +133,17 @@ impl Catalog {
 
     /// What can go into an installed toolkit.
     pub fn available_to(&self, receipt: &Receipt) -> Result<Available> {
-        let mut artifacts = self
-            .manifest(&receipt.release)?
-            .artifacts
-            .remove(&receipt.platform)
-            .unwrap_or_default();
+        let mut available = Available::of(
+            receipt.release.clone(),
+            &receipt.platform,
+            self.manifest(&receipt.release)?,
+        );
         // An installer that no manifest lists stands for the whole release.
         let mut own = receipt.picks.iter().map(|pick| &pick.artifact);
         if let Some(own) = own.find(|it| it.source == Source::File && !it.main().is_addon()) {
-            artifacts = vec![own.clone()];
+            available.artifacts = vec![own.clone()];
         }
-        Ok(Available::new(receipt.release.clone(), receipt.platform.clone(), artifacts))
+        Ok(available)
     }
 
     /// Every name that an installed toolkit has or can be given, add-ons that fit it included.
@@ -142,9 +153,12 @@ impl Catalog {
         let mut available = self.available_to(receipt)?;
         available.load_addons(self, &addons)?;
         let mut components = available.components();
-        components.extend(
-            addons.into_iter().filter(|it| available.fitting_builds(it.family()).next().is_some()),
-        );
+        for addon in &addons {
+            let builds = available.fitting_builds(addon.family());
+            components.extend(
+                builds.flat_map(|build| build.artifacts.first()).map(|it| it.main().clone()),
+            );
+        }
         components.extend(receipt.components().into_iter().cloned());
         // A library's own name stands for its run-time part and headers together.
         let runtimes = components.iter().filter(|component| component.part() == Part::Runtime);

@@ -169,6 +169,7 @@ fn artifact(product: &str, component: Component, leaf: &Value) -> Result<Artifac
         source: Source::Nvidia,
         path: format!("{}/{}", folder(product)?, leaf.relative_path).parse()?,
         url: None,
+        offset: None,
         size: leaf
             .size
             .and_then(|size| size.as_u64().or_else(|| size.as_str()?.parse().ok()))

@@ -55,6 +55,24 @@ impl Catalog {
                 ));
             }
         }
+        let cudnn = plan
+            .receipt
+            .addons
+            .get("cudnn")
+            .filter(|_| plan.receipt.has(&Component::whole("cudnn")));
+        if available.platform.is_windows()
+            && cudnn.is_some_and(|it| it.at_least(&[8, 3]) && it.major() == 8)
+        {
+            let zlib = ComponentSpec::from(Component::whole(Family::ZLIBWAPI));
+            available.load_addons(self, [&zlib.component])?;
+            available.retain(|it| {
+                !spec.excluded.contains(&it.checksum)
+                    && spec.lock.as_ref().is_none_or(|lock| lock.lists(it))
+            });
+            if available.pick_addon(&mut plan.receipt, &zlib, &InstallSpec::default()).is_err() {
+                plan.notes.push("this cuDNN loads zlibwapi.dll, which has to be on PATH".into());
+            }
+        }
         Ok(plan)
     }
 
@@ -62,6 +80,7 @@ impl Catalog {
     pub fn narrowed(&self, available: &Available, spec: &InstallSpec) -> Result<Available> {
         let mut available = available.clone();
         available.load_addons(self, spec.components.iter().map(|it| &it.component))?;
+        available.load_addons(self, spec.lock.iter().flat_map(|it| &it.components))?;
         if let Some(locked) = &spec.lock {
             available.hold_to(locked)?;
         }
@@ -90,6 +109,7 @@ impl Available {
                 .hint("run `cudaup update` if the lock was made with newer releases; otherwise `cudaup lock --upgrade` rewrites it"));
         }
         self.retain(|artifact| locked.lists(artifact));
+        self.locked.clone_from(&locked.components);
         match locked
             .components
             .iter()
@@ -150,12 +170,27 @@ impl Available {
             receipt.source = Some(source);
         }
 
+        let mut components = with_needs(components, &offered);
+        // Headers that came alone give way to those of the library that now joins them.
+        for pick in std::mem::take(&mut receipt.picks) {
+            let main = pick.artifact.main();
+            let joins = |it: &Component| it.family() == main.family() && it.part() != Part::Headers;
+            if pick.artifact.part().is_some() && components.iter().any(joins) {
+                components.insert(main.clone());
+            } else {
+                receipt.picks.push(pick);
+            }
+        }
         let mut left_out = BTreeSet::new();
-        for component in with_needs(components, &offered) {
+        for component in components.iter().cloned() {
             if receipt.has(&component) {
                 continue;
             }
-            match self.source_for(&component, &receipt) {
+            let is_alone = components
+                .iter()
+                .chain(receipt.components())
+                .all(|it| it.family() != component.family() || *it == component);
+            match self.source_for(&component, &receipt, is_alone) {
                 Some(source) => self.pick(&mut receipt, &component, source),
                 None if required.contains(&component) => {
                     let source = listed(receipt.source);
@@ -179,16 +214,32 @@ impl Available {
                 .hint("name components too, such as cudart-runtime"));
         }
         let (source, release) = (listed(receipt.source), &self.release);
-        let note = format!(
-            "{source} does not have these for CUDA {release}, so they are left out: {}",
-            listed(&left_out)
-        );
-        Ok(Plan { receipt, notes: if left_out.is_empty() { Vec::new() } else { vec![note] } })
+        let mut notes = Vec::new();
+        if !left_out.is_empty() {
+            notes.push(format!(
+                "{source} does not have these for CUDA {release}, so they are left out: {}",
+                listed(&left_out)
+            ));
+        }
+        let mut unknown = self.lacking(wanted);
+        unknown.retain(|it| !receipt.has(it));
+        if !unknown.is_empty() && wanted.lock.is_none() {
+            notes.push(format!(
+                "left out, since only NVIDIA's index of CUDA {release} lists them: {}; `cudaup update` fetches it, and `cudaup component add` then adds them",
+                listed(unknown)
+            ));
+        }
+        Ok(Plan { receipt, notes })
     }
 
     /// A library's run-time part and headers come from one source: the one its installed parts
-    /// came from, else the first that has both.
-    fn source_for(&self, component: &Component, receipt: &Receipt) -> Option<Source> {
+    /// came from, else the first that has both. Headers that are wanted alone come from the first that has them apart.
+    fn source_for(
+        &self,
+        component: &Component,
+        receipt: &Receipt,
+        is_alone: bool,
+    ) -> Option<Source> {
         let sources_of = |component: &Component| -> BTreeSet<Source> {
             self.artifacts
                 .iter()
@@ -199,6 +250,12 @@ impl Available {
         let sources = sources_of(component);
         if let Some(forced) = receipt.source {
             return sources.get(&forced).copied();
+        }
+        let apart = self.artifacts.iter().filter(|it| {
+            is_alone && component.part() == Part::Headers && it.holds == [component.clone()]
+        });
+        if let Some(source) = apart.map(|it| it.source).min() {
+            return Some(source);
         }
         let siblings = receipt.picks.iter().filter(|pick| {
             pick.components.iter().any(|picked| picked.family() == component.family())
@@ -216,11 +273,18 @@ impl Available {
     }
 
     fn pick(&self, receipt: &mut Receipt, component: &Component, source: Source) {
-        for artifact in self
+        let mut artifacts: Vec<_> = self
             .artifacts
             .iter()
-            .filter(|artifact| artifact.source == source && artifact.provides(component))
-        {
+            .filter(|it| it.source == source && it.provides(component))
+            .collect();
+        // A wheel's parts serve unless the whole wheel is fetched anyway.
+        let has_whole = artifacts.iter().any(|it| {
+            it.part().is_none() && receipt.picks.iter().any(|pick| pick.artifact == **it)
+        });
+        let takes_parts = !has_whole && artifacts.iter().any(|it| it.part().is_some());
+        artifacts.retain(|it| it.part().is_some() == takes_parts);
+        for artifact in artifacts {
             match receipt.picks.iter_mut().find(|pick| pick.artifact.checksum == artifact.checksum)
             {
                 Some(pick) => drop(pick.components.insert(component.clone())),
@@ -251,9 +315,16 @@ impl Available {
             .filter(|build| {
                 spec.version.as_ref().is_none_or(|version| version.covers(&build.version))
             })
+            .filter(|build| build.artifacts.iter().all(|it| it.provides(&spec.component)))
             .max_by_key(|&build| {
                 (
                     self.is_proven(name, build) && runs(build),
+                    // The library joins the headers that code was compiled with.
+                    receipt
+                        .addons
+                        .get(name)
+                        .is_some_and(|it| it.upstream() == build.version.upstream()),
+                    build.artifacts.iter().all(|it| *it.main() == spec.component),
                     source(build) == wanted.source.or(receipt.source),
                     build.version.upstream(),
                     std::cmp::Reverse(source(build)),
@@ -262,11 +333,11 @@ impl Available {
                 )
             })
             .ok_or_else(|| self.no_such_build(spec))?;
-        receipt.remove(|component| *component == spec.component);
+        receipt.remove(|component| component.family() == name);
         receipt.addons.insert(name.into(), build.version.clone());
         receipt.picks.extend(build.artifacts.iter().map(|artifact| SelectedArtifact {
             artifact: artifact.clone(),
-            components: [spec.component.clone()].into(),
+            components: [artifact.main().clone()].into(),
         }));
         Ok(())
     }

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, anyhow};
 use super::arguments::{RequestOrAuto, with_hint};
 use super::output::{self, note, say};
 use super::{advice, install, pin, venv};
-use crate::catalog::InstallSpec;
+use crate::catalog::{InstallSpec, consult};
 use crate::context::Context;
 use crate::diagnose::{Workspace, auto};
 use crate::environment::{binding, uv_project};
@@ -59,6 +59,21 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     };
     let earlier = Project::find(&context.home, here)?.filter(is_own);
     let folder = earlier.as_ref().map_or(here, |it| &it.folder).to_owned();
+    let asked = match (&args.request, &earlier) {
+        (Some(RequestOrAuto::Request(request)), _) => Some(request.clone()),
+        (None, Some(project)) => Some(project.pin.request.clone()),
+        // What a framework needs does not depend on what NVIDIA has released since.
+        _ => Some(Request::Latest).filter(|_| auto::is_open_ended(&workspace)),
+    };
+    if let Some(request) = asked
+        .filter(|it| *it == Request::Latest || !matches!(context.home.find_plain(it), Ok(Some(_))))
+    {
+        consult::newer_release(
+            &context.home,
+            &super::downloader(context, false)?.fetcher,
+            &request,
+        )?;
+    }
     write_pin(context, &workspace, args, earlier.as_ref(), &folder)?;
 
     let project = Project::open(&context.home, &folder)?;

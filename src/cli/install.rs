@@ -5,13 +5,14 @@ use indicatif::DecimalBytes;
 use serde_json::json;
 
 use super::arguments::{InstallArgs, LocalFiles, LocalPath, RequestOrAuto, with_hint};
-use super::output::{self, counted, note, say};
+use super::output::{self, note, say};
 use super::{advice, downloader, outcome};
-use crate::catalog::{Catalog, InstallSpec, Target};
+use crate::catalog::{Catalog, InstallSpec, Target, consult};
 use crate::context::Context;
+use crate::diagnose::{Workspace, auto};
 use crate::download::Downloader;
 use crate::install::{self, Order, Outcome};
-use crate::model::{Hint, Platform};
+use crate::model::{Hint, Platform, Request};
 use crate::project::{Lockfile, Project};
 use crate::select::{Origin, Selection};
 use crate::toolkit::Receipt;
@@ -60,8 +61,25 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let (downloader, catalog) = (downloader(context, args.offline)?, Catalog::of(&context.home));
     let (platform, spec) =
         (args.platform.clone().unwrap_or_else(Platform::host), args.contents.spec());
+    let consult = |request: &Request, spec: &InstallSpec| {
+        if args.dry_run && *request == Request::Latest && spec.lock.is_none() {
+            note("a dry run does not ask NVIDIA for newer releases; `cudaup update` does");
+        }
+        if args.dry_run || !args.files.from.is_empty() {
+            Ok(())
+        } else {
+            install::consult(&downloader, request, std::slice::from_ref(&platform), spec)
+        }
+    };
     let (mut order, project) = if let Some(request) = &args.request {
+        if matches!(request, RequestOrAuto::Auto)
+            && !args.dry_run
+            && auto::is_open_ended(&Workspace::here(&context.env)?)
+        {
+            consult::newer_release(&context.home, &downloader.fetcher, &Request::Latest)?;
+        }
         let request = request.resolve(context)?;
+        consult(&request, &spec)?;
         let order = match args.files.sha256 {
             Some(_) => Order::of_unlisted(&catalog, &request, &platform, spec)?,
             None => Order::plain(
@@ -85,6 +103,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             spec,
             args.into.is_some(),
         )?;
+        consult(&project.pin.request, &spec)?;
         (
             Order::of_project(
                 &downloader,
@@ -128,6 +147,14 @@ pub fn of_project(context: &Context, project: &Project, further: InstallSpec) ->
     let (downloader, platform) = (downloader(context, false)?, Platform::host());
     let lockfile = lockfile(&downloader, project, false, false)?;
     let spec = InstallSpec::of_project(project, lockfile.as_ref(), &platform, further, false)?;
+    if context.home.find(&project.pin.request, &project.pin.variant())?.is_none() {
+        install::consult(
+            &downloader,
+            &project.pin.request,
+            std::slice::from_ref(&platform),
+            &spec,
+        )?;
+    }
     let mut order =
         Order::of_project(&downloader, project, lockfile.as_ref(), &platform, spec, false)?;
     // An installed patch that the pin admits is kept.
@@ -158,7 +185,8 @@ fn lockfile(
         Some(lockfile) if !lockfile.agrees_with(&project.pin) => lockfile,
         current => return Ok(current),
     };
-    let lockfile = install::lockfile_for(downloader, &project.pin, Some(&stale), None, None)?;
+    let lockfile =
+        install::lockfile_for(downloader, &project.pin, Some(&stale), None, None, is_dry_run)?;
     if !is_dry_run {
         lockfile.save(&path)?;
         note(format_args!("updated {} to agree with the pin", path.display()));
@@ -209,23 +237,30 @@ fn check_unmanaged(context: &Context, project: Project, args: &Args) -> Result<(
 fn print_plan(downloader: &Downloader, receipt: &Receipt, as_json: bool) -> Result<()> {
     let Receipt { release, platform, addons, picks, .. } = receipt;
     let (mut entries, mut rows) = (Vec::new(), Vec::new());
-    for pick in picks {
+    let sizes: Vec<_> =
+        picks.iter().map(|pick| downloader.fetcher.size_of(&pick.artifact)).collect();
+    for (pick, size) in picks.iter().zip(&sizes) {
         let (artifact, checksum) = (&pick.artifact, &pick.artifact.checksum);
         let location = downloader.fetcher.mirrors().locate(artifact).ok();
         entries.push(json!({
             "source": artifact.source,
             "path": artifact.path,
             "url": location.map(|location| location.to_string()),
-            "size": artifact.size,
+            "offset": artifact.offset,
+            "size": size,
             "sha256": (!checksum.is_md5()).then_some(checksum),
             "md5": checksum.is_md5().then_some(checksum),
             "components": pick.components,
         }));
-        let size = artifact.size.map_or_else(|| "?".into(), |size| DecimalBytes(size).to_string());
+        let size = size.map_or_else(|| "?".into(), |size| DecimalBytes(size).to_string());
         rows.push([
             format!("{size:>10}"),
             artifact.source.to_string(),
-            artifact.file_name().into(),
+            format!(
+                "{}{}",
+                artifact.file_name(),
+                if artifact.offset.is_some() { " (a part)" } else { "" }
+            ),
         ]);
     }
     if as_json {
@@ -237,9 +272,9 @@ fn print_plan(downloader: &Downloader, receipt: &Receipt, as_json: bool) -> Resu
         }));
     }
     output::table(&rows)?;
-    let sizes = || picks.iter().map(|pick| pick.artifact.size);
-    let at_least = if sizes().any(|size| size.is_none()) { "at least " } else { "" };
-    let (files, total) = (counted(picks.len(), "file"), DecimalBytes(sizes().flatten().sum()));
-    say(format_args!("CUDA {release} for {platform} would fetch {files}, {at_least}{total}"));
+    say(format_args!(
+        "CUDA {release} for {platform} would fetch {}",
+        output::files_and_size(&sizes)
+    ));
     Ok(())
 }

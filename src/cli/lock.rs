@@ -1,10 +1,11 @@
 use anyhow::{Result, anyhow};
 
-use super::output::say;
+use super::output::{note, say};
+use crate::catalog::{Catalog, InstallSpec};
 use crate::context::Context;
 use crate::model::compatibility::addon_runs_on;
 use crate::model::text::listed;
-use crate::model::{Hint, Platform, Source};
+use crate::model::{Hint, Platform, Request, Source};
 
 /// Write cuda.lock: the exact release, add-ons and checksums for this project's pin
 #[derive(clap::Args)]
@@ -49,7 +50,27 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         earlier.as_ref(),
         in_use.map(|toolkit| toolkit.id.release),
         args.source,
+        false,
     )?;
+    for platform in Platform::supported() {
+        let available = Catalog::of(&context.home).newest(
+            &Request::Release(lockfile.release.clone()),
+            &platform,
+            None,
+        );
+        let spec = InstallSpec {
+            profile: Some(project.pin.profile.unwrap_or_default()),
+            ..InstallSpec::default()
+        };
+        if let Some(lacking) =
+            available.as_ref().ok().map(|it| it.lacking(&spec)).filter(|it| !it.is_empty())
+        {
+            note(format_args!(
+                "on {platform} the lock leaves out {}; `cudaup update` and `cudaup lock --upgrade` may add them",
+                listed(lacking)
+            ));
+        }
+    }
     lockfile.save(&project.lock_file())?;
     say(format_args!(
         "Locked CUDA {} for {} in {}",

@@ -28,6 +28,11 @@ pub fn announce(Outcome { toolkit, receipt, before }: &Outcome) {
             }
         }
     }
+    if before.is_none() && receipt.is_from_installer() {
+        say(
+            "note: cudaup knows this installer's layout only from recipes; `cudaup doctor` tries the compiler",
+        );
+    }
     say(format_args!(
         "NVIDIA's licence terms apply; the texts are in {}",
         toolkit.prefix.join(crate::prefix::LICENCES).display()

@@ -76,6 +76,17 @@ pub fn agrees(question: &str) -> Result<bool> {
         .is_some_and(|it| ["y", "yes"].contains(&&*it.to_lowercase())))
 }
 
+/// `3 files, 92.22 MB`, from the size of each that is known.
+pub fn files_and_size(sizes: &[Option<u64>]) -> String {
+    let (files, total) =
+        (counted(sizes.len(), "file"), indicatif::DecimalBytes(sizes.iter().flatten().sum()));
+    match sizes.iter().filter(|size| size.is_none()).count() {
+        0 => format!("{files}, {total}"),
+        all if all == sizes.len() => format!("{files} of unknown size"),
+        some => format!("{files}, {total} and {some} of unknown size"),
+    }
+}
+
 /// `1 file`, `2 files`
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 
-use super::output::{counted, say};
+use super::output::say;
 use crate::download::Event;
 use crate::fetch::Progress;
 use crate::resources;
@@ -25,13 +25,8 @@ static DRAWING: Mutex<Option<(Sender<()>, JoinHandle<()>)>> = Mutex::new(None);
 
 pub fn report(event: Event) {
     match event {
-        Event::Fetching { what, artifacts, bytes, of_unknown_size, progress } => {
-            let size = match of_unknown_size {
-                0 => DecimalBytes(bytes).to_string(),
-                all if all == artifacts => "size not published".into(),
-                some => format!("{} and {some} of unpublished size", DecimalBytes(bytes)),
-            };
-            say(format_args!("Fetching {what}: {}, {size}", counted(artifacts, "file")));
+        Event::Fetching { what, sizes, progress } => {
+            say(format_args!("Fetching {what}: {}", super::output::files_and_size(sizes)));
             let (stop, stopped) = mpsc::channel();
             let progress = Arc::clone(progress);
             // Where threads are scarce, the download needs them more.

@@ -59,6 +59,11 @@ pub fn choose(workspace: &Workspace, architectures: &[Architecture]) -> Result<(
     Ok((release.series(), reason))
 }
 
+/// Whether the choice is simply the newest release that runs here.
+pub fn is_open_ended(workspace: &Workspace) -> bool {
+    workspace.frameworks().iter().all(|it| it.cuda.is_empty())
+}
+
 fn for_machine(driver: &Driver) -> String {
     match driver {
         Driver::Working { gpus, .. } if !gpus.is_empty() => {

@@ -25,6 +25,7 @@ const POINTERS: &[&str] = &[
     "TF_CUDA_PATHS",
     // In NVIDIA's MSBuild files it beats the folder that CMake's toolset names.
     "CudaToolkitDir",
+    "CudaToolkitCustomDir",
 ];
 
 /// The same for its compiler. A bare name is left alone, since PATH decides what it means.

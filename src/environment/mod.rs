@@ -16,7 +16,7 @@ pub(crate) mod hook;
 pub(crate) mod ide;
 pub(crate) mod outputs;
 mod python;
-mod toolchain;
+pub(crate) mod toolchain;
 pub(crate) mod uv_project;
 mod windows;
 
@@ -121,7 +121,7 @@ impl Entry<'_> {
         changes.stamp = Some(stamp);
         guards::add(&mut changes, context, &toolkit.prefix)?;
         if cfg!(windows) {
-            windows::extend(&mut changes, context, toolkit);
+            windows::extend(&mut changes, self);
         } else {
             // clang takes CPATH's folder for its own CUDA folder, which it searches after /usr/include.
             if !toolkit.layout().is_systems()
@@ -159,7 +159,10 @@ impl Entry<'_> {
             changes.set(name, value);
         }
         for (name, folder) in paths.into_iter().rev() {
-            changes.prepend(name, folder)?;
+            // Once these are set, clang no longer looks for MSVC's own folders.
+            if !["INCLUDE", "LIB"].contains(&name) || changes.get(name).is_some() {
+                changes.prepend(name, folder)?;
+            }
         }
         if selection.is_some_and(|selection| matches!(selection.origin, Origin::Argument)) {
             changes.set(variables::TOOLKIT, toolkit.name());

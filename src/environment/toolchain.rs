@@ -8,7 +8,7 @@ use crate::host::msvc::integration::{MSBUILD_FOLDER, TOOLCHAIN_FILE, is_own_tool
 use crate::toolkit::Toolkit;
 
 /// The file to name in place of `users`. `None` if theirs has to stay, or none can be written.
-pub(super) fn for_toolkit(home: &Home, toolkit: &Toolkit, users: Option<&Path>) -> Option<PathBuf> {
+pub fn for_toolkit(home: &Home, toolkit: &Toolkit, users: Option<&Path>) -> Option<PathBuf> {
     let users = users.filter(|file| !is_own_toolchain(file));
     let in_prefix: PathBuf = toolkit.prefix.join(TOOLCHAIN_FILE).components().collect();
     if users.is_none() && in_prefix.is_file() {
@@ -29,7 +29,7 @@ pub(super) fn for_toolkit(home: &Home, toolkit: &Toolkit, users: Option<&Path>) 
 fn preamble(toolkit: &Toolkit, users: Option<&Path>) -> Option<String> {
     let mut text = String::new();
     if let Some(file) = users {
-        writeln!(text, "include({})", quoted(file)?).ok()?;
+        writeln!(text, "include({})\nset(_cudaup_has_users_file ON)", quoted(file)?).ok()?;
     }
     writeln!(text, "set(_cudaup_prefix {})", quoted(&toolkit.prefix)?).ok()?;
     // CMake refuses a folder without these, even for a project that has no CUDA. A version fails

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail};
 use url::Url;
 
+use super::place::Place;
 use crate::files;
 use crate::home::Settings;
 use crate::home::settings::Setting;
@@ -107,8 +108,12 @@ pub(super) fn redacted(url: &Url) -> Url {
 }
 
 /// The mirror of each source that has one, and the folder or server that the setting names.
-#[derive(Default)]
-pub struct Mirrors(BTreeMap<Source, (Location, Location)>);
+#[derive(Clone, Default)]
+pub struct Mirrors {
+    of_sources: BTreeMap<Source, (Location, Location)>,
+    /// Whether the wheels' mirror was named as such, so that it may be a package index.
+    has_index: bool,
+}
 
 impl Mirrors {
     pub fn new(settings: &Settings) -> Result<Self> {
@@ -125,18 +130,30 @@ impl Mirrors {
             let shared = || of_all.clone().map(|all| (all.join(&source.to_string()), all));
             mirrors.extend(own.or_else(shared).map(|mirror| (source, mirror)));
         }
-        Ok(Self(mirrors))
+        Ok(Self { of_sources: mirrors, has_index: settings.text(Setting::WheelsMirror).is_some() })
     }
 
     pub fn locate(&self, artifact: &Artifact) -> Result<Location> {
         match &artifact.url {
             Some(url) if !self.has_one_for(artifact.source) => url.parse(),
-            _ => self.below(artifact.source, &artifact.path),
+            _ => match self.below(artifact.source, &artifact.own_path())? {
+                Location::File(part) if part.is_file() => Ok(Location::File(part)),
+                _ => self.below(artifact.source, &artifact.path),
+            },
         }
     }
 
-    pub(super) fn below(&self, source: Source, path: &InnerPath) -> Result<Location> {
-        if let Some((mirror, _)) = self.0.get(&source) {
+    pub(super) fn places(&self, artifact: &Artifact, url: &Url) -> Vec<Place> {
+        Place::all(
+            artifact,
+            url,
+            self.has_one_for(artifact.source),
+            self.has_index && artifact.source == Source::Wheels,
+        )
+    }
+
+    pub fn below(&self, source: Source, path: &InnerPath) -> Result<Location> {
+        if let Some((mirror, _)) = self.of_sources.get(&source) {
             return Ok(mirror.join(path));
         }
         let (_, server) = Source::servers()
@@ -148,7 +165,7 @@ impl Mirrors {
 
     /// A mirror folder that is not there is no reason to turn to another source.
     pub(super) fn check_folder_of(&self, file: &Path) -> Result<()> {
-        for (_, mirror) in self.0.values() {
+        for (_, mirror) in self.of_sources.values() {
             if let Location::File(folder) = mirror
                 && file.starts_with(folder)
                 && !folder.is_dir()
@@ -162,7 +179,7 @@ impl Mirrors {
     }
 
     pub fn has_one_for(&self, source: Source) -> bool {
-        self.0.contains_key(&source)
+        self.of_sources.contains_key(&source)
     }
 }
 

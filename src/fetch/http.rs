@@ -14,6 +14,7 @@ use reqwest::{StatusCode, header};
 use url::Url;
 
 use super::address::{MIRROR_LACKS_FILE, redacted};
+use super::system_proxy::SystemProxy;
 use super::{Location, Unavailable};
 use crate::env::Env;
 use crate::model::{Hint, Source};
@@ -24,6 +25,7 @@ const MAX_REDIRECTS: usize = 10;
 pub(super) struct Http {
     env: Env,
     stall_timeout: Duration,
+    tries_again: bool,
     /// Loading the trust store takes time and fails in a bare container, so plain HTTP goes without.
     plain: OnceLock<Result<Client, Fault>>,
     secure: OnceLock<Result<Client, Fault>>,
@@ -36,9 +38,30 @@ impl Http {
         Self {
             env: env.clone(),
             stall_timeout,
+            tries_again: true,
             plain: OnceLock::new(),
             secure: OnceLock::new(),
             proxy_login: Mutex::default(),
+        }
+    }
+
+    pub fn impatient(&self) -> Self {
+        Self {
+            tries_again: false,
+            ..Self::new(&self.env, Duration::from_secs(3).min(self.stall_timeout))
+        }
+    }
+
+    /// Not by HEAD, which some mirrors answer without asking their upstream.
+    pub fn size(&self, url: &Url) -> Option<u64> {
+        let response = self.get(url, Some("bytes=0-0")).ok()?;
+        let is_page = header_text(&response, &header::CONTENT_TYPE)
+            .is_some_and(|it| it.starts_with("text/html"));
+        match header_text(&response, &header::CONTENT_RANGE) {
+            Some(range) => range.rsplit('/').next()?.parse().ok(),
+            None => {
+                response.content_length().filter(|_| response.status().is_success() && !is_page)
+            }
         }
     }
 
@@ -59,7 +82,8 @@ impl Http {
                 read(&mut response).map_err(|error| Fault::interrupted(&error))
             }) {
                 Ok(bytes) => return Ok(bytes),
-                Err(fault) => retries.pause_after(fault)?,
+                Err(fault) if self.tries_again => retries.pause_after(fault)?,
+                Err(fault) => return Err(fault),
             }
         }
     }
@@ -120,6 +144,16 @@ impl Http {
                 .dns_resolver(Arc::new(Resolver::default()))
                 .timeout(self.stall_timeout);
             let builder = if uses_tls { builder } else { builder.tls_certs_only([]) };
+            let system =
+                SystemProxy::configured().filter(|_| proxy_variable(&self.env, url).is_none());
+            let exempt = self.env.text("NO_PROXY").unwrap_or_default();
+            let builder = match system {
+                Some(system) => system
+                    .proxies(&exempt)
+                    .into_iter()
+                    .fold(builder.no_proxy(), reqwest::blocking::ClientBuilder::proxy),
+                None => builder,
+            };
             builder.build().map_err(|error| Fault::no_client(&error))
         };
         if uses_tls { &self.secure } else { &self.plain }
@@ -196,8 +230,15 @@ enum FaultKind {
     Local,
 }
 
-/// The name of the proxy variable that is set for this kind of address.
+/// Where a proxy is set for this kind of address.
 fn proxy_for(env: &Env, url: &Url) -> Option<String> {
+    let of_system = || {
+        SystemProxy::configured()?.address_for(url.scheme()).map(|_| "Windows's settings".into())
+    };
+    proxy_variable(env, url).or_else(of_system)
+}
+
+fn proxy_variable(env: &Env, url: &Url) -> Option<String> {
     let names = [format!("{}_proxy", url.scheme()), "all_proxy".into()];
     names.into_iter().flat_map(|name| [name.to_ascii_uppercase(), name]).find(|name| env.has(name))
 }
@@ -224,6 +265,10 @@ impl Fault {
             "the proxy wants you to log in (407)",
             "put the right user and password in the proxy variable: http://USER:PASSWORD@HOST:PORT",
         )
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.kind == FaultKind::Refused
     }
 
     pub fn is_proxy_login(&self) -> bool {
@@ -280,7 +325,10 @@ impl Fault {
             );
         }
         if cause.contains("certificate") {
-            let next_step = "if a proxy inspects your traffic, add its root certificate to the system's store, or name it in SSL_CERT_FILE";
+            let elsewhere = if cfg!(windows) { "" } else { ", or name it in SSL_CERT_FILE" };
+            let next_step = &format!(
+                "if a proxy inspects your traffic, add its root certificate to the system's store{elsewhere}"
+            );
             return Self::refused(
                 format!("the server's certificate is not trusted: {cause}"),
                 next_step,
@@ -302,7 +350,7 @@ impl Fault {
             None => Self::new(
                 FaultKind::NoConnection,
                 format!("no connection: {cause}"),
-                "check the network, or set HTTPS_PROXY or CUDAUP_MIRROR",
+                "check the network, or set HTTPS_PROXY or CUDAUP_MIRROR; cudaup reads no proxy script (PAC)",
             ),
         }
     }

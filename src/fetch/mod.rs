@@ -6,7 +6,9 @@
 mod address;
 mod http;
 mod partial;
+mod place;
 mod reader;
+mod system_proxy;
 mod transfer;
 
 use std::io::Read;
@@ -19,7 +21,7 @@ use log::debug;
 
 pub use self::address::{Location, Mirrors, nvidia_address};
 pub use self::partial::is_partial_file;
-pub use self::reader::{ArtifactReader, WrongChecksum, checksum_of_file};
+pub use self::reader::{ArtifactReader, WrongChecksum, checksum_of_file, checksum_of_range};
 use self::transfer::Transfers;
 use crate::env::Env;
 use crate::files;
@@ -101,6 +103,30 @@ impl Fetcher {
         })
     }
 
+    /// For what a command can do without: it tries once, and waits only a moment.
+    #[must_use]
+    pub fn impatient(&self) -> Self {
+        Self {
+            mirrors: self.mirrors.clone(),
+            http: Arc::new(self.http.impatient()),
+            offline: self.offline,
+        }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.offline
+    }
+
+    /// The artifact's size, from its server if no manifest gives it.
+    pub fn size_of(&self, artifact: &Artifact) -> Option<u64> {
+        artifact.size.or_else(|| {
+            match self.permitted(artifact.source, self.mirrors.locate(artifact).ok()?).ok()? {
+                Location::File(path) => Some(path.metadata().ok()?.len()),
+                Location::Url(url) => self.http.impatient().size(&url),
+            }
+        })
+    }
+
     pub fn mirrors(&self) -> &Mirrors {
         &self.mirrors
     }
@@ -135,7 +161,7 @@ impl Fetcher {
                         artifact,
                         batch.transfers.add(
                             artifact,
-                            url,
+                            self.mirrors.places(artifact, &url),
                             &partial_path(partial_files, artifact),
                         )?,
                     )

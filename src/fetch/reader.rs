@@ -1,6 +1,7 @@
 //! An artifact's bytes, hashed as they are read.
 
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -37,7 +38,7 @@ pub struct ArtifactReader {
 }
 
 enum Backing {
-    File { file: fs_err::File, size: u64, progress: Arc<Progress> },
+    File { file: fs_err::File, start: u64, size: u64, progress: Arc<Progress> },
     Network(DownloadReader),
 }
 
@@ -47,7 +48,10 @@ impl ArtifactReader {
         file: fs_err::File,
         progress: &Arc<Progress>,
     ) -> Result<Self> {
-        let size = file.metadata()?.len();
+        let length = file.metadata()?.len();
+        let Range { start, end } =
+            artifact.part().filter(|_| artifact.size != Some(length)).unwrap_or(0..length);
+        let size = end - start;
         ensure!(
             size <= MAX_DOWNLOAD,
             "{} is larger than the limit of {} GiB",
@@ -55,7 +59,7 @@ impl ArtifactReader {
             MAX_DOWNLOAD >> 30
         );
         progress.expected.fetch_add(size, Relaxed);
-        Ok(Self::new(artifact, Backing::File { file, size, progress: progress.clone() }))
+        Ok(Self::new(artifact, Backing::File { file, start, size, progress: progress.clone() }))
     }
 
     pub(super) fn from_download(artifact: &Artifact, download: DownloadReader) -> Self {
@@ -116,7 +120,11 @@ impl ArtifactReader {
     /// Reads at `offset`, and hashes whatever of that comes next in line.
     fn read_at(&mut self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let count = match &self.backing {
-            Backing::File { file, .. } => read_at(file, buffer, offset)?,
+            Backing::File { file, start, size, .. } => {
+                let room =
+                    buffer.len().min(size.saturating_sub(offset).try_into().unwrap_or(usize::MAX));
+                read_at(file, &mut buffer[..room], start.saturating_add(offset))?
+            }
             Backing::Network(download) => download.read_at(buffer, offset)?,
         };
         let known = self.hashed.checked_sub(offset).and_then(|known| usize::try_from(known).ok());
@@ -162,8 +170,20 @@ impl Seek for ArtifactReader {
     }
 }
 
-pub fn checksum_of_file(path: &Path, mut hasher: Hasher) -> io::Result<Checksum> {
-    let (mut file, mut buffer) = (fs_err::File::open(path)?, vec![0; BUFFER]);
+pub fn checksum_of_file(path: &Path, hasher: Hasher) -> io::Result<Checksum> {
+    checksum_of_range(path, 0..u64::MAX, hasher)
+}
+
+pub fn checksum_of_range(
+    path: &Path,
+    range: Range<u64>,
+    mut hasher: Hasher,
+) -> io::Result<Checksum> {
+    let mut file = fs_err::File::open(path)?;
+    if range.start > 0 {
+        file.seek(SeekFrom::Start(range.start))?;
+    }
+    let (mut file, mut buffer) = (file.take(range.end - range.start), vec![0; BUFFER]);
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hasher.finish()),

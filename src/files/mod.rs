@@ -328,7 +328,8 @@ pub fn reserve(file: &fs_err::File, bytes: Range<u64>) {
 
 /// On Windows a virus scanner holds new files for a moment, which fails renames and deletes.
 fn patiently<T>(operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    const PAUSES_MS: [u64; 9] = [10, 20, 40, 80, 160, 320, 640, 1280, 2560];
+    const PAUSES_MS: [u64; 13] =
+        [10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 6000, 6000, 6000];
     retrying(if cfg!(windows) { &PAUSES_MS } else { &[] }, operation)
 }
 

@@ -18,6 +18,8 @@ pub const OBJECTS: &str = "objects";
 pub const TOOLCHAINS: &str = "toolchains";
 /// Folders of stand-ins for build tools.
 pub const GUARDS: &str = "guards";
+/// What came of each question to NVIDIA's index.
+pub const CONSULTED: &str = "consulted";
 /// Constraints files for pip and uv.
 pub const CONSTRAINTS: &str = "constraints";
 /// The architectures of this machine's GPUs.
@@ -59,7 +61,7 @@ impl Home {
             let header = name.strip_prefix("cudaup-").and_then(|it| it.strip_suffix(".h"));
             is_key(header.unwrap_or(name)) || files::is_temporary(name)
         };
-        for folder in [COMPILERS, INCLUDE, OBJECTS, CONSTRAINTS, GPUS] {
+        for folder in [COMPILERS, INCLUDE, OBJECTS, CONSTRAINTS, CONSULTED, GPUS] {
             files::remove_files_where(&self.cache().join(folder), is_keyed)?;
         }
         let toolchains = self.cache().join(TOOLCHAINS);

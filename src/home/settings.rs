@@ -25,6 +25,8 @@ pub enum Setting {
     CondaForgeMirror,
     /// A URL or folder that stands for `/compute/` on NVIDIA's server
     NvidiaMirror,
+    /// A Python package index, or a URL or folder laid out <project>/<file>, that has NVIDIA's wheels
+    WheelsMirror,
     /// Whether shims install a missing toolkit (true or false; false unless set)
     AutoInstall,
     /// Whether nvcc records the toolkit's library folder in what it links (true unless set)

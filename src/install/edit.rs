@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, anyhow};
 
 use super::{shims, tidy};
-use crate::catalog::LocalFile;
+use crate::catalog::InstallSpec;
 use crate::context::Context;
 use crate::download::Downloader;
 use crate::fetch::Download;
 use crate::home::lock::{self, Access, Lock};
+use crate::model::text::listed;
 use crate::model::{Hint, InnerPath};
-use crate::prefix::{self, Prefix, Sharing};
+use crate::prefix::{self, Prefix, Sharing, Tree};
 use crate::store::{self, CheckDepth};
 use crate::toolkit::{Kind, Receipt, Toolkit};
 
@@ -63,7 +64,7 @@ impl<'a> Edit<'a> {
     pub fn apply(
         &self,
         receipt: &mut Receipt,
-        local_files: &[LocalFile],
+        spec: &InstallSpec,
         damaged: Option<&[InnerPath]>,
     ) -> Result<()> {
         let (root, (_, store)) =
@@ -71,7 +72,7 @@ impl<'a> Edit<'a> {
         let artifacts: Vec<_> = receipt.picks.iter().map(|pick| pick.artifact.clone()).collect();
         let downloads = artifacts.iter().map(|artifact| {
             let local =
-                local_files.iter().find(|local| local.artifact.checksum == artifact.checksum);
+                spec.local_files.iter().find(|local| local.artifact.checksum == artifact.checksum);
             Download { artifact, given: local.map(|local| local.file.as_path()) }
         });
         let depth = if damaged.is_some() { CheckDepth::Full } else { CheckDepth::Quick };
@@ -97,6 +98,9 @@ impl<'a> Edit<'a> {
         };
         // Whatever is wrong with the new files comes out here, before an old one goes.
         let tree = compose(receipt)?;
+        if spec.lock.is_none() {
+            drop_hollow(receipt, &tree, spec)?;
+        }
 
         // Two builds of an add-on share file names. Taking the old one out first leaves no moment with a mixture.
         let installed = Receipt::load(root)?.map(|installed| installed.picks).unwrap_or_default();
@@ -113,6 +117,22 @@ impl<'a> Edit<'a> {
         }
         commit(receipt, tree)
     }
+}
+
+/// An installer's contents are known only once it is unpacked. What it lacks must not count as installed.
+fn drop_hollow(receipt: &mut Receipt, tree: &Tree, spec: &InstallSpec) -> Result<()> {
+    let hollow = prefix::families_without_files(tree, receipt);
+    if let Some(named) = hollow.iter().find(|it| spec.names(it)) {
+        return Err(anyhow!("the installer of CUDA {} has no files of {named}", receipt.release)
+            .hint("leave that component out; if NVIDIA's own setup does install it, please report this"));
+    }
+    if spec.profile.is_some() && !hollow.is_empty() {
+        log::info!("the installer has no files of {}", listed(&hollow));
+    }
+    for pick in &mut receipt.picks {
+        pick.components.retain(|it| !hollow.contains(it.family()));
+    }
+    Ok(())
 }
 
 impl Drop for Edit<'_> {

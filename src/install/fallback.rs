@@ -35,8 +35,7 @@ impl Planner<'_> {
                 info!("{note}");
             }
             debug!("planned for {:?}: {}", self.target, listed(plan.receipt.components()));
-            let Err(error) = edit.apply(&mut plan.receipt, &self.order.spec.local_files, None)
-            else {
+            let Err(error) = edit.apply(&mut plan.receipt, &self.order.spec, None) else {
                 return Ok(plan.receipt);
             };
             let Some(unavailable) = find_cause::<Unavailable>(&error) else { return Err(error) };
@@ -131,15 +130,20 @@ impl Planner<'_> {
     /// Another plan, now that a file of the `failed` one is unavailable. Each call excludes more, so
     /// calls come to an end.
     fn plan_around(&mut self, failed: &Receipt, unavailable: &Unavailable) -> Option<Plan> {
-        let gcc = Component::whole(Family::GCC);
-        let gcc_is_extra = !self.order.spec.names(Family::GCC)
-            && !self.before.is_some_and(|before| before.has(&gcc));
+        let (spec, before) = (&self.order.spec, self.before);
+        let is_unasked = |it: &Component| {
+            !spec.names(it.family()) && !before.is_some_and(|before| before.has(it))
+        };
+        let extras: Vec<_> = [Family::GCC, Family::ZLIBWAPI]
+            .map(Component::whole)
+            .into_iter()
+            .filter(is_unasked)
+            .collect();
         let choices = self.choices(failed).ok()?;
-        if gcc_is_extra
-            && self.addon_of(unavailable, failed).is_some_and(|(name, _)| name == Family::GCC)
-        {
-            info!("{unavailable}; going on without that gcc");
-            let builds = choices.all_artifacts().filter(|artifact| *artifact.main() == gcc);
+        let lost_addon = self.addon_of(unavailable, failed).map(|(name, _)| Component::whole(name));
+        if let Some(extra) = lost_addon.filter(|it| extras.contains(it)) {
+            info!("{unavailable}; going on without that {extra}");
+            let builds = choices.all_artifacts().filter(|artifact| *artifact.main() == extra);
             self.order.spec.excluded.extend(builds.map(|artifact| artifact.checksum.clone()));
             return self.plan().ok();
         }
@@ -157,8 +161,7 @@ impl Planner<'_> {
 
         let plan = self.plan().ok()?;
         let other = &plan.receipt;
-        let is_kept =
-            |component: &&Component| other.has(component) || (gcc_is_extra && **component == gcc);
+        let is_kept = |component: &&Component| other.has(component) || extras.contains(component);
         let is_same = |(name, version): (&String, &Version)| {
             other.addons.get(name).is_none_or(|it| it.upstream() == version.upstream())
         };

@@ -13,9 +13,9 @@ use anyhow::{Result, anyhow};
 use log::info;
 
 use self::edit::Edit;
-pub use self::order::{Order, lockfile_for, newest};
+pub use self::order::{Order, consult, lockfile_for, newest};
 pub use self::prune::tidy;
-use crate::catalog::{Catalog, Target};
+use crate::catalog::{Catalog, InstallSpec, Target};
 use crate::context::Context;
 use crate::download::Downloader;
 use crate::home::settings::Setting;
@@ -157,7 +157,7 @@ pub fn repair(
 ) -> Result<()> {
     let paths: Vec<InnerPath> = damage.iter().map(|(path, _)| path.clone()).collect();
     let edit = Edit::begin(context, downloader, toolkit)?;
-    edit.apply(&mut toolkit.managed_receipt()?, &[], Some(&paths))
+    edit.apply(&mut toolkit.managed_receipt()?, &InstallSpec::default(), Some(&paths))
 }
 
 /// Returns the components that went.
@@ -194,7 +194,7 @@ pub fn remove_components(
     let mut receipt = before.clone();
     receipt.remove(goes);
     prune::free_when_unused(&context.home, &before);
-    edit.apply(&mut receipt, &[], None)?;
+    edit.apply(&mut receipt, &InstallSpec::default(), None)?;
     Ok(removed.into_iter().cloned().collect())
 }
 
@@ -206,7 +206,7 @@ pub fn uninstall(context: &Context, toolkit: &Toolkit, keep_cache: bool) -> Resu
     if let Ok(Some(mut receipt)) = toolkit.receipt() {
         // Only the list tells cudaup's files from the user's, and the store can make it again.
         if prefix.file_list(&receipt).is_err() {
-            edit.apply(&mut receipt, &[], None).map_err(|error| {
+            edit.apply(&mut receipt, &InstallSpec::default(), None).map_err(|error| {
                 anyhow!("{error:#}")
                     .context(format!("the list of CUDA {}'s files is damaged", toolkit.name()))
                     .hint(format!(
@@ -243,7 +243,7 @@ pub fn refresh_programs(context: &Context) -> Result<usize> {
         }
         Edit::begin(context, &downloader, toolkit)?.apply(
             &mut toolkit.managed_receipt()?,
-            &[],
+            &InstallSpec::default(),
             None,
         )
     };

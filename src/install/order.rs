@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::catalog::{Available, Catalog, InstallSpec, indexes};
+use crate::catalog::{Available, Catalog, InstallSpec, consult, indexes};
 use crate::download::Downloader;
 use crate::model::{ComponentSpec, Hint, Platform, Request, Source, Version};
 use crate::project::{Lockfile, Pin, Project};
@@ -95,13 +95,20 @@ pub fn newest(
     is_dry_run: bool,
 ) -> Result<Available> {
     let (home, catalog) = (downloader.home, Catalog::of(downloader.home));
-    if let Request::Release(release) = request
-        && release.is_exact()
-        && *platform == Platform::host()
-        && !catalog.releases()?.contains(release)
-        && let Some(from_a_file) = home.find_plain(request)?
+    // An installer that was given as a file goes on standing for its release.
+    let installed = home
+        .find_plain(request)
+        .ok()
+        .flatten()
+        .filter(|_| *platform == Platform::host() && source.is_none());
+    if let Some(receipt) = installed.and_then(|it| it.receipt().ok()?)
+        && receipt
+            .picks
+            .iter()
+            .any(|it| it.artifact.source == Source::File && !it.artifact.main().is_addon())
+        && catalog.releases()?.iter().all(|it| !request.matches(it) || *it <= receipt.release)
     {
-        return catalog.available_to(&from_a_file.managed_receipt()?);
+        return catalog.available_to(&receipt);
     }
     match indexes::if_unknown(&catalog, &downloader.fetcher, request)? {
         Some(index) if is_dry_run => return index.available(platform),
@@ -109,6 +116,30 @@ pub fn newest(
         None => {}
     }
     catalog.newest(request, platform, source)
+}
+
+/// Brings the catalogue up to date for what is asked, unless an installed toolkit or a lock has settled it.
+pub fn consult(
+    downloader: &Downloader,
+    request: &Request,
+    platforms: &[Platform],
+    spec: &InstallSpec,
+) -> Result<()> {
+    let Downloader { home, fetcher, .. } = downloader;
+    if spec.lock.is_some() {
+        return Ok(());
+    }
+    consult::newer_release(home, fetcher, request)?;
+    let newest = Catalog::of(home).releases()?.into_iter().rfind(|it| request.matches(it));
+    let installed = newest.map_or(Ok(None), |it| home.find_plain(&Request::Release(it)))?;
+    let receipt =
+        installed.and_then(|it| it.receipt().ok()?).filter(|it| platforms == [it.platform.clone()]);
+    if !receipt.is_some_and(|it| spec.is_met_by(&it)) {
+        for platform in platforms {
+            consult::lacking_components(home, fetcher, request, platform, spec);
+        }
+    }
+    Ok(())
 }
 
 /// The lock for `pin`. It keeps the release of `earlier` where the pin allows. Failing that it takes
@@ -119,10 +150,19 @@ pub fn lockfile_for(
     earlier: Option<&Lockfile>,
     in_use: Option<Version>,
     source: Option<Source>,
+    is_dry_run: bool,
 ) -> Result<Lockfile> {
     let earlier = earlier.filter(|earlier| pin.request.matches(&earlier.release));
     let kept = earlier.map(|earlier| earlier.release.clone()).or(in_use);
     let request = kept.map_or_else(|| pin.request.clone(), Request::Release);
-    let release = newest(downloader, &request, &Platform::host(), source, false)?.release;
+    if !is_dry_run {
+        let spec = InstallSpec {
+            components: pin.components.iter().cloned().collect(),
+            source,
+            ..InstallSpec::of_pin(pin, &Platform::host())
+        };
+        consult(downloader, &request, &Platform::supported(), &spec)?;
+    }
+    let release = newest(downloader, &request, &Platform::host(), source, is_dry_run)?.release;
     Catalog::of(downloader.home).lockfile(pin, release, earlier, source)
 }

@@ -14,7 +14,7 @@ use crate::env::variables;
 use crate::environment::{Changes, Entry};
 use crate::home::settings::Setting;
 use crate::host::compiler::HostCompiler;
-use crate::host::msvc::VCVARS_VERSION;
+use crate::host::msvc::{PROMPT_VARIABLES, VCVARS_VERSION};
 use crate::model::Hint;
 use crate::toolkit::Toolkit;
 
@@ -42,8 +42,8 @@ pub(super) fn launch(
     is_shim: bool,
 ) -> Result<Command> {
     let prefix = &entry.toolkit.prefix;
-    let safe_prefix = if site.call.has_operands() && !cfg!(windows) {
-        alias::safe_path(prefix)?
+    let safe_prefix = if site.call.has_operands() || cfg!(windows) {
+        alias::safe_path(&entry.context.env, prefix)?
     } else {
         prefix.clone()
     };
@@ -96,6 +96,17 @@ impl Invocation {
         let mut this =
             Self { changes: entry.changes_for_nvcc()?, ..Self::bare(toolkit, arguments)? };
         this.called_as = within(&this.called_as);
+        if cfg!(windows) {
+            this.program = within(&this.program);
+            // These usually lie in the user's profile too.
+            for name in ["TEMP", "TMP"] {
+                if let Some(safe) =
+                    context.env.path(name).and_then(|it| alias::safe_path(&context.env, &it).ok())
+                {
+                    this.changes.set(name, safe);
+                }
+            }
+        }
         // The environment may have lost flags that were for another toolkit.
         let env = this.changes.result();
         let call = &Call::of(&env, arguments);
@@ -161,9 +172,9 @@ impl Invocation {
             // nvcc 13 wants the compiler on PATH even with -ccbin.
             self.changes.prepend("PATH", toolset.compilers.clone())?;
             // The headers come from the set-up script, which takes the newest toolset unless told otherwise,
-            // and which nvcc skips in what looks like a developer prompt.
+            // and which nvcc skips, or which goes astray, in what looks like a developer prompt.
             self.changes.set(VCVARS_VERSION, toolset.version.to_string());
-            self.changes.remove("VSCMD_VER");
+            PROMPT_VARIABLES.iter().for_each(|name| self.changes.remove(name));
         }
         if let Some(program) = compiler.ccbin() {
             self.add(

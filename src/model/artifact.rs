@@ -16,6 +16,8 @@ pub enum Source {
     CondaForge,
     /// NVIDIA's download server
     Nvidia,
+    /// NVIDIA's Python wheels, whose headers can be fetched without their libraries
+    Wheels,
     /// Bootlin's toolchains, for a gcc older than any on conda-forge
     #[value(skip)]
     Bootlin,
@@ -37,6 +39,7 @@ const SOURCES: &[(Source, &str, Option<&str>)] = &[
         "bootlin",
         Some("https://toolchains.bootlin.com/downloads/releases/toolchains"),
     ),
+    (Source::Wheels, "wheels", Some("https://pypi.nvidia.com")),
     (Source::File, "file", None),
 ];
 
@@ -58,7 +61,7 @@ impl fmt::Display for Source {
     }
 }
 
-/// One archive or installer.
+/// One archive or installer, or a part of a wheel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Artifact {
@@ -72,6 +75,9 @@ pub struct Artifact {
     /// The whole address, if the file is not on the source's usual host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Where a part starts in its file. `size` and `checksum` are then the part's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
     pub checksum: Checksum,
@@ -94,6 +100,30 @@ impl Artifact {
     }
     pub fn file_name(&self) -> &str {
         self.path.file_name()
+    }
+
+    /// The bytes of its file that it is, if it is a part.
+    pub fn part(&self) -> Option<std::ops::Range<u64>> {
+        Some(self.offset?..self.offset?.saturating_add(self.size?))
+    }
+
+    /// Where a mirror that lacks the whole file keeps it.
+    pub fn own_path(&self) -> InnerPath {
+        let of_part = |part: std::ops::Range<u64>| {
+            format!("{}.{}-{}", self.path, part.start, part.end).parse().ok()
+        };
+        self.part().and_then(of_part).unwrap_or_else(|| self.path.clone())
+    }
+
+    /// Whether it is one of NVIDIA's whole installers, or a patch for one.
+    pub fn is_installer(&self) -> bool {
+        ["nvcc", "cudart", "cublas"]
+            .iter()
+            .all(|family| self.holds.iter().any(|it| it.family() == *family))
+    }
+
+    pub fn is_wheel(&self) -> bool {
+        fast_glob::glob_match("*.whl", self.file_name())
     }
 
     pub fn accepts(&self, checksum: &Checksum) -> bool {

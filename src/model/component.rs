@@ -40,7 +40,10 @@ impl Part {
             Self::Headers
         } else if is("**/*.a") || is("**/*_static.lib") {
             Self::Static
-        } else if is("**/*.so.*") || is("**/*.dll") {
+        } else if is("**/*.so.*") || is("**/*.dll")
+            // These are loaded by names that have no number.
+            || is("**/lib{nvrtc-builtins,nvperf_host,nvperf_target,checkpoint,pcsamplingutil}.so")
+        {
             Self::Runtime
         } else {
             Self::Headers
@@ -79,10 +82,9 @@ impl Component {
         }
         let Self { family, part } = name.parse().map_err(|_| not_a_name(typed))?;
         Ok(match Family::answering_to(&family) {
-            Some(known) => Self::new(
-                &known.name,
-                if known.kind == FamilyKind::Library { part } else { Part::Whole },
-            ),
+            Some(known) => {
+                Self::new(&known.name, if known.has_part(part) { part } else { Part::Whole })
+            }
             None => Self { family, part },
         })
     }
@@ -123,7 +125,7 @@ impl Component {
     pub fn needs(&self) -> Vec<Self> {
         let Some(family) = Family::find(&self.family) else { return Vec::new() };
         let mut needs = Vec::new();
-        for needed in &family.needs {
+        for needed in family.needs.iter().filter(|_| !self.is_addon() || self.part == Part::Whole) {
             match (needed.kind(), self.part) {
                 (FamilyKind::Library, Part::Whole) => needs.extend(needed.usual_parts()),
                 (FamilyKind::Library, part) => needs.push(Self::new(&needed.family, part)),

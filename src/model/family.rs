@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Component, Platform, Profile, Version, VersionRange};
+use super::{Component, Part, Platform, Profile, Version, VersionRange};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -27,11 +27,13 @@ pub struct Family {
     pub needs: Vec<Component>,
     pub files: Vec<String>,
     in_installers: Option<VersionRange>,
+    hollow_on_windows: Option<VersionRange>,
     pub folder: Option<String>,
     only_on: Option<String>,
     /// Set if NVIDIA has indexes of it, to the releases that an archive fits where they do not say.
     pub nvidia_index: Option<VersionRange>,
     pub conda_packages: Vec<String>,
+    pub wheels: Vec<String>,
     /// `build.rs` reads these two.
     root_variables: Vec<String>,
     other_variables: Vec<String>,
@@ -47,6 +49,8 @@ impl Family {
     pub const GCC: &str = "gcc";
     /// The add-on that is NVIDIA's forward-compatibility driver.
     pub const COMPAT: &str = "compat";
+    /// The add-on that cuDNN 8 needs on Windows, and does not bring.
+    pub const ZLIBWAPI: &str = "zlibwapi";
     pub fn all() -> &'static [Self] {
         #[derive(Deserialize)]
         struct Table {
@@ -85,6 +89,17 @@ impl Family {
             Self::all().iter().filter(has).map(|family| Component::whole(&family.name)).collect();
         held.sort_by_key(|component| component.family() != "nvcc");
         held
+    }
+
+    /// Whether that release's installer lists it, and yet brings no files of it.
+    pub fn is_hollow(&self, release: &Version, platform: &Platform) -> bool {
+        platform.is_windows()
+            && self.hollow_on_windows.as_ref().is_some_and(|range| range.contains(release))
+    }
+
+    /// Whether that part can be installed alone.
+    pub fn has_part(&self, part: Part) -> bool {
+        self.kind == FamilyKind::Library || part == Part::Headers && !self.wheels.is_empty()
     }
 
     pub fn exists_on(&self, platform: &Platform) -> bool {

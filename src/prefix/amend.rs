@@ -27,6 +27,17 @@ const NO_FLOAT128: &str = "
 #endif
 ";
 
+/// cudafe++ writes `__signed__ __int128` back in a form that gcc refuses.
+const NO_INT128: &str = "
+/* Added by cudaup: this nvcc cannot read the 128-bit types of Linux 6.5's headers. */
+#if defined(__CUDACC__) && defined(__linux__) && defined(__SIZEOF_INT128__) && !defined(__CUDACC_RTC__)
+#pragma push_macro(\"__SIZEOF_INT128__\")
+#undef __SIZEOF_INT128__
+#include <linux/types.h>
+#pragma pop_macro(\"__SIZEOF_INT128__\")
+#endif
+";
+
 pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
     let release = &receipt.release;
     // nvcc includes this header before any other, and it includes glibc's <features.h>.
@@ -40,6 +51,15 @@ pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
     } else if !release.at_least(&[9, 2]) {
         let reason = "glibc 2.26 and later have types that nvcc cannot read";
         tree.amend(&host_config, reason, |header| format!("{header}{NO_FLOAT128}"))?;
+    }
+
+    if !release.at_least(&[11, 8]) {
+        let reason = "today's glibc and Linux have types that nvcc cannot read";
+        tree.amend(&host_config, reason, |header| format!("{header}{NO_INT128}"))?;
+        if let Some(nvlink) = tree.remove("bin/nvlink") {
+            tree.insert("libexec/nvlink".parse()?, nvlink);
+            tree.write("bin/nvlink", include_str!("nvlink.sh"), true)?;
+        }
     }
 
     let mut clashes = Vec::new();

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::tree::{Node, Tree};
 use crate::model::Family;
-use crate::toolkit::{REAL_NVCC, Receipt};
+use crate::toolkit::{REAL_NVCC, Receipt, TOOLS_IN_FOLDERS};
 use crate::unpack::Digest;
 
 /// Headers that went from `include/` to `include/crt/` between 8.0 and 10.0. Code expects either.
@@ -20,13 +20,6 @@ const MOVED_HEADERS: &[&str] = &[
     "math_functions.hpp",
 ];
 
-/// Programs that come in a folder of their own, and belong on PATH.
-const TOOLS_IN_FOLDERS: &[(&str, &str)] = &[
-    ("compute-sanitizer", "compute-sanitizer"),
-    ("nsight-compute", "ncu"),
-    ("nsight-systems", "nsys"),
-];
-
 pub(super) fn finish(tree: &mut Tree, receipt: &Receipt, launcher: &[u8]) -> Result<()> {
     let release = &receipt.release;
     tree.write("version.txt", format!("CUDA Version {release}\n"), false)?;
@@ -39,6 +32,7 @@ pub(super) fn finish(tree: &mut Tree, receipt: &Receipt, launcher: &[u8]) -> Res
         false,
     )?;
     forward_moved_headers(tree)?;
+    put_cupti_on_the_paths(tree, receipt)?;
     install_launcher(tree, receipt, launcher)?;
     // On Windows these would be copies, cut off from the libraries beside them.
     for (folder, tool) in TOOLS_IN_FOLDERS.iter().filter(|_| !receipt.platform.is_windows()) {
@@ -70,6 +64,23 @@ fn forward_moved_headers(tree: &mut Tree) -> Result<()> {
     // 13.0 moved these to a folder that only nvcc searches by itself.
     for folder in ["thrust", "cub", "cuda", "nv"] {
         tree.link(&format!("include/{folder}"), &format!("include/cccl/{folder}"))?;
+    }
+    Ok(())
+}
+
+/// Installers have it only below `extras`.
+fn put_cupti_on_the_paths(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
+    let libraries = if receipt.platform.is_windows() { "lib/x64" } else { "lib64" };
+    for (from, to) in [("include", "include"), ("lib64", libraries), ("libx64", libraries)] {
+        let from = format!("extras/CUPTI/{from}");
+        // 8.0 and 9.x keep their own copy of OpenGL's headers there.
+        for path in tree
+            .matching(&from, "**")
+            .iter()
+            .filter(|it| !it.ends_with(".dll") && !it.contains("/GL/"))
+        {
+            tree.link(&format!("{to}{}", &path[from.len()..]), path)?;
+        }
     }
     Ok(())
 }

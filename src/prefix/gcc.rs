@@ -38,6 +38,14 @@ pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
         let script = format!("INPUT(/usr/{folder}/libstdc++.so.6)\n");
         tree.write(&format!("gcc/machine/usr/{folder}/libstdc++.so"), script, false)?;
     }
+    let is_dated = !gcc.contains("-conda-");
+    for library in tree
+        .matching("gcc", "gcc/{,usr/}lib{,64}/lib{gmp,mpfr,mpc,isl,cloog*}.so.*")
+        .iter()
+        .filter(|_| is_dated)
+    {
+        tree.link(&format!("gcc/run/compiler/{}", library.file_name()), library)?;
+    }
     tree.write("gcc/run/path.specs", RUN_PATH_SPECS, false)?;
     tree.write("gcc/run/c++.specs", LIBRARY_SPECS, false)?;
 
@@ -48,7 +56,7 @@ pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
             .replace("@MULTIARCH@", &multiarch)
             .replace("@NEEDED@", &needed.to_string())
             .replace("@BUNDLED@", &bundled.to_string())
-            .replace("@IS_DATED@", if driver.ends_with(BUILDROOT_DRIVER) { "yes" } else { "" });
+            .replace("@IS_DATED@", if is_dated { "yes" } else { "" });
         for name in names {
             tree.write(&format!("{ADDON_BIN}/{name}"), &wrapper, true)?;
         }
@@ -64,8 +72,11 @@ fn drivers(tree: &Tree) -> Option<[InnerPath; 2]> {
         path.file_name().chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
     };
     let find = |tool: &str| {
-        let patterns =
-            [format!("*-linux-gnu-{tool}{BUILDROOT_DRIVER}"), format!("*-conda-linux-gnu-{tool}")];
+        let patterns = [
+            format!("*-linux-gnu-{tool}{BUILDROOT_DRIVER}"),
+            format!("*-conda-linux-gnu-{tool}"),
+            format!("x86_64-linux-{tool}"),
+        ];
         let matching = |pattern| tree.matching(ADDON_BIN, &format!("{ADDON_BIN}/{pattern}"));
         patterns.into_iter().flat_map(matching).find(is_plain)
     };

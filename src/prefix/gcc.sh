@@ -39,6 +39,11 @@ done
 if [ -n "$is_dated" ]; then
     set -- -fPIE "$@"
     if [ -n "$libc" ] && [ -x /usr/bin/ld ]; then set -- -B/usr/bin/ "$@"; else libc=; fi
+    # It knows its system root and its own libraries only by the paths that they were built at.
+    if [ -z "$libc$root" ]; then
+        for folder in "$top"/*/sysroot; do set -- --sysroot="$folder" "$@"; done
+    fi
+    export LD_LIBRARY_PATH="$top/run/compiler${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 fi
 if [ -n "$libc" ]; then
     set -- --sysroot="${root:-/}" -B"$root$libc/" -B"$top/link/shared/" "$@"

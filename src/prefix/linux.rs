@@ -15,6 +15,9 @@ pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<BTreeMap<Stri
         "its TOP is the prefix, which CMake takes for the toolkit's root",
         classic_profile,
     )?;
+    fill_link_folder(tree)?;
+    let stub_only = stand_in_for_missing_libraries(tree)?;
+    write_missing_pkg_config(tree, receipt)?;
     for path in tree.matching("lib64/pkgconfig", "**/*.pc") {
         tree.amend(
             &path,
@@ -26,8 +29,6 @@ pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<BTreeMap<Stri
             tree.link(&format!("{stem}.pc"), &path)?;
         }
     }
-    fill_link_folder(tree)?;
-    let stub_only = stand_in_for_missing_libraries(tree)?;
 
     let target = format!("targets/{}", receipt.platform.target_folder());
     for (link, folder) in [
@@ -57,6 +58,29 @@ fn classic_profile(profile: &str) -> String {
         .replace("$(TOP)/../../$(_NVVM_BRANCH_)/bin:", "")
         .replace("$(TOP)/include", "$(TOP)/$(_TARGET_DIR_)/include")
         .replace("-L$(TOP)/lib", "-L$(TOP)/$(_TARGET_DIR_)/lib")
+}
+
+/// Wheels have none, and NVIDIA's installer writes its own as it runs.
+fn write_missing_pkg_config(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
+    let series = receipt.release.series();
+    for library in tree.matching(LINK_FOLDER, "**/lib*.so") {
+        let name = library.file_name().trim_start_matches("lib").trim_end_matches(".so");
+        let is_drivers = matches!(name, "cuda" | "nvidia-ml");
+        let owner = Component::owning(&format!("lib64/lib{name}.so"));
+        let paths = [name.to_lowercase(), name.into()]
+            .map(|it| format!("lib64/pkgconfig/{it}-{series}.pc"));
+        let is_public =
+            is_drivers || owner.is_some_and(|it| !it.is_addon()) && !name.contains(['.', '-', '_']);
+        if is_public && !paths.iter().any(|path| tree.has(path)) {
+            let text = format!(
+                "cudaroot=\nlibdir={}\nincludedir=\n\nName: {name}\nDescription: CUDA's {name}\nVersion: {series}\n\
+                 Libs: -L${{libdir}} -l{name}\nCflags: -I${{includedir}}\n",
+                if is_drivers { "stubs" } else { "" }
+            );
+            tree.write(&paths[0], relocatable_pkg_config(&text), false)?;
+        }
+    }
+    Ok(())
 }
 
 fn relocatable_pkg_config(text: &str) -> String {

@@ -5,11 +5,14 @@
 mod amend;
 mod classic;
 mod commit;
+mod exports;
 mod file_list;
 mod gcc;
+mod link_files;
 mod linux;
 mod paths;
 mod placer;
+mod stub;
 
 mod tree;
 mod windows;
@@ -41,6 +44,7 @@ pub fn compose(receipt: &mut Receipt, stored: &[&Stored], launcher: &[u8]) -> Re
     check_essentials(&tree, receipt, stored)?;
 
     classic::finish(&mut tree, receipt, launcher)?;
+    link_files::finish(&mut tree, receipt)?;
     if receipt.platform.is_windows() {
         windows::finish(&mut tree)?;
     } else {
@@ -51,6 +55,22 @@ pub fn compose(receipt: &mut Receipt, stored: &[&Stored], launcher: &[u8]) -> Re
     tree.drop_broken_links();
     check_own_places(&tree, receipt)?;
     Ok(tree)
+}
+
+/// Those that `receipt` takes from an installer, and of which `tree` has nothing.
+pub fn families_without_files(tree: &Tree, receipt: &Receipt) -> BTreeSet<String> {
+    let picked =
+        receipt.picks.iter().filter(|it| it.artifact.is_installer()).flat_map(|it| &it.components);
+    // These are parts of the compiler, which older releases do not set apart.
+    let named: BTreeSet<&str> = picked
+        .map(Component::family)
+        .filter(|it| !["crt", "nvvm", "cccl", "driver-stub"].contains(it))
+        .collect();
+    let families = named.into_iter().filter_map(Family::find);
+    families
+        .filter(|family| !tree.paths().any(|path| family.claims(path)))
+        .map(|it| it.name.clone())
+        .collect()
 }
 
 /// No archive may supply cudaup's records, or displace its launcher.

@@ -25,7 +25,17 @@ const LINUX_MOVES: &[(&str, &str)] = &[
     ("etc", ""),
 ];
 const WINDOWS_MOVES: &[(&str, &str)] =
-    &[("visual_studio_integration", "extras/visual_studio_integration")];
+    &[("visual_studio_integration", "extras/visual_studio_integration"), ("Library/bin", "bin")];
+
+/// For wheels, before those.
+const WHEEL_MOVES: &[(&str, &str)] = &[
+    ("cccl/lib/", "lib/"),
+    ("cccl/", ""),
+    ("bin/x86_64/nvvm", "nvvm/bin/x64/nvvm"),
+    ("bin/x86_64/", "bin/x64/"),
+    ("lib/libnvvm", "nvvm/lib64/libnvvm"),
+    ("include/nvvm.h", "nvvm/include/nvvm.h"),
+];
 
 /// Adds the files of the picked components to `tree`, over what is there.
 pub(super) fn lay_out(
@@ -44,10 +54,12 @@ pub(super) fn lay_out(
         pick.artifact.components().all(|component| pick.components.contains(&component));
     let is_picked = |path: &str| {
         let claimant = held.iter().find(|family| family.claims(path));
-        let owner = claimant.and_then(|family| {
-            pick.artifact.holds.iter().find(|held| held.family() == family.name)
-        });
-        pick.components.contains(&owner.unwrap_or(pick.artifact.main()).part_holding(path))
+        let family = claimant.map_or(pick.artifact.main().family(), |family| &family.name);
+        let mut held = pick.artifact.holds.iter().filter(|held| held.family() == family);
+        match (held.next(), held.next()) {
+            (Some(only), None) => pick.components.contains(&only.part_holding(path)),
+            _ => pick.components.contains(&Component::whole(family).part_holding(path)),
+        }
     };
 
     for entry in &stored.listing.entries {
@@ -73,6 +85,7 @@ struct Layout<'a> {
     receipt: &'a Receipt,
     packing: Packing,
     main: &'a Component,
+    is_wheel: bool,
     /// The one folder that an archive wraps everything in, with its slash.
     wrapper: &'a str,
     /// A patch's `copy <pattern> CUDADIR <folder>` lines.
@@ -84,7 +97,9 @@ struct Layout<'a> {
 impl<'a> Layout<'a> {
     fn new(pick: &'a SelectedArtifact, stored: &'a Stored, receipt: &'a Receipt) -> Result<Self> {
         let listing = &stored.listing;
-        let wrapper = if listing.packing == Packing::Archive { wrapper_of(listing) } else { "" };
+        let is_wheel = pick.artifact.is_wheel();
+        let wrapper =
+            if listing.packing == Packing::Archive && !is_wheel { wrapper_of(listing) } else { "" };
         let has_folder = |folder: &String| {
             listing.entries.iter().any(|entry| entry.path[wrapper.len()..].starts_with(folder))
         };
@@ -98,6 +113,7 @@ impl<'a> Layout<'a> {
             receipt,
             packing: listing.packing,
             main: pick.artifact.main(),
+            is_wheel,
             wrapper,
             patch_rules: patch_rules(stored)?,
             versioned_lib,
@@ -109,7 +125,7 @@ impl<'a> Layout<'a> {
         let path = self.unwrapped(path)?;
         let name = path.rsplit('/').next()?;
         let is_licence = |name: &str| {
-            ["LICENSE", "EULA", "NVIDIA_SLA"].iter().any(|start| name.starts_with(start))
+            ["LICENSE", "License", "EULA", "NVIDIA_SLA"].iter().any(|start| name.starts_with(start))
         };
         let own_folder =
             Family::find(self.main.family()).and_then(|family| family.folder.as_deref());
@@ -136,6 +152,9 @@ impl<'a> Layout<'a> {
 
     /// The path from the top of the toolkit, as the artifact sees it.
     fn unwrapped(&self, path: &InnerPath) -> Option<String> {
+        if self.is_wheel {
+            return within_wheel(path);
+        }
         if self.packing != Packing::Installer {
             return path.strip_prefix(self.wrapper).map(str::to_owned);
         }
@@ -143,12 +162,19 @@ impl<'a> Layout<'a> {
         if let Some((_, folder)) =
             self.patch_rules.iter().find(|(pattern, _)| fast_glob::glob_match(pattern, in_payload))
         {
+            // The rule may name the file itself.
+            let folder = folder.strip_suffix(&format!("/{}", path.file_name())).unwrap_or(folder);
             return Some(format!("{folder}/{}", path.file_name()));
         }
         if path.contains("integration/Sanitizer/") {
             return Some(format!("bin/{}", path.file_name()));
         }
-        installer::within_toolkit(path).map(str::to_owned)
+        // Beside `lib64`, 7.5 has 32-bit libraries of the same names.
+        let is_32_bit = |it: &&str| {
+            !self.receipt.platform.is_windows()
+                && fast_glob::glob_match("{,nvvm/,extras/*/}lib/**", it)
+        };
+        installer::within_toolkit(path).filter(|it| !is_32_bit(it)).map(str::to_owned)
     }
 
     fn moved(&self, path: &str) -> Option<String> {
@@ -181,6 +207,18 @@ impl<'a> Layout<'a> {
             None => path.to_owned(),
         })
     }
+}
+
+/// A wheel has its files in `nvidia/<package>/` or `<package>/`, and its licence there or in its metadata.
+fn within_wheel(path: &InnerPath) -> Option<String> {
+    let (package, inside) = path.strip_prefix("nvidia/").unwrap_or(path).split_once('/')?;
+    if package.ends_with(".dist-info") {
+        return Some(path.file_name().into());
+    }
+    let moved = WHEEL_MOVES
+        .iter()
+        .find_map(|(from, to)| Some(format!("{to}{}", inside.strip_prefix(from)?)));
+    Some(moved.unwrap_or_else(|| inside.into())).filter(|it| !it.ends_with("__init__.py"))
 }
 
 /// The rest of `path`, if it lies in a folder that matches `pattern`.

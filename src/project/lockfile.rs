@@ -98,7 +98,14 @@ impl Lockfile {
 
     pub fn agrees_with(&self, pin: &Pin) -> bool {
         // With lines that only a later cudaup knows, the summary cannot be compared.
-        (self.pin == pin.summary() || !pin.unknown.is_empty()) && pin.request.matches(&self.release)
+        // Format 1 has also taken an add-on's headers for the whole add-on.
+        let whole = |text: String, addon: &Family| {
+            text.replace(&format!("{}-headers", addon.name), &addon.name)
+        };
+        (self.pin == pin.summary()
+            || self.pin == Family::addons().fold(pin.summary(), whole)
+            || !pin.unknown.is_empty())
+            && pin.request.matches(&self.release)
     }
 
     pub fn on(&self, platform: &Platform) -> Result<&Locked> {

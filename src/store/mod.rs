@@ -199,8 +199,10 @@ fn unpack_verified(
     budget: Budget,
 ) -> Result<Listing> {
     let name = incoming.artifact().file_name().to_owned();
-    let unpacked = unpack::unpack(&mut *incoming, folder, budget)
-        .with_context(|| format!("cannot unpack {name}"));
+    let unpack =
+        if incoming.artifact().part().is_some() { unpack::unpack_part } else { unpack::unpack };
+    let unpacked =
+        unpack(&mut *incoming, folder, budget).with_context(|| format!("cannot unpack {name}"));
     if unpacked.as_ref().is_err_and(|error| resources::shortage(error).is_some()) {
         return unpacked;
     }

@@ -67,8 +67,11 @@ impl Layout {
 
     /// The folders that belong on PATH. On Windows that finds DLLs too, which CUDA 13 moved out of `bin`.
     pub fn programs(&self) -> Vec<PathBuf> {
-        let with_dlls: &[&str] =
-            if cfg!(windows) { &[r"bin\x64", r"bin\x86_64", r"extras\CUPTI\lib64"] } else { &[] };
+        let with_dlls: &[&str] = if cfg!(windows) {
+            &[r"bin\x64", r"bin\x86_64", r"extras\CUPTI\lib64", r"extras\CUPTI\libx64"]
+        } else {
+            &[]
+        };
         let present =
             with_dlls.iter().map(|it| self.prefix.join(it)).filter(|folder| folder.is_dir());
         std::iter::once(self.prefix.join("bin")).chain(present).collect()
@@ -89,6 +92,31 @@ impl Layout {
     pub fn host_config(&self) -> String {
         self.host_config_headers().iter().filter_map(|path| files::read_text(path).ok()?).collect()
     }
+}
+
+/// Programs that come in a folder of their own, and that folder.
+pub const TOOLS_IN_FOLDERS: &[(&str, &str)] = &[
+    ("compute-sanitizer", "compute-sanitizer"),
+    ("Sanitizer", "compute-sanitizer"),
+    ("nsight-compute", "ncu"),
+    ("nsight-systems", "nsys"),
+];
+
+/// Such a program on Windows, where `bin` has no link to it.
+pub(super) fn in_own_folder(prefix: &Path, name: &str) -> Option<PathBuf> {
+    const DEEPEST: usize = 5;
+    let own = TOOLS_IN_FOLDERS.iter().filter(|(_, tool)| *tool == name);
+    let mut level: Vec<PathBuf> = own.map(|(folder, _)| prefix.join(folder)).collect();
+    for _ in 0..DEEPEST {
+        let entries = level.iter().flat_map(|folder| files::entries(folder).unwrap_or_default());
+        let entries: Vec<_> =
+            entries.filter(|(it, _)| !it.contains("arm") && !it.ends_with("x86")).collect();
+        if let Some((_, found)) = entries.iter().find(|(it, _)| *it == format!("{name}.exe")) {
+            return Some(found.clone());
+        }
+        level = entries.into_iter().map(|(_, path)| path).collect();
+    }
+    None
 }
 
 /// Whether a folder has the runtime library in a form that can be linked.

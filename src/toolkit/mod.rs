@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 pub use self::layout::{
-    LINK_FOLDER, Layout, RUNTIME_HEADER, holds_runtime, release_around, release_in_header,
-    release_of_folder,
+    LINK_FOLDER, Layout, RUNTIME_HEADER, TOOLS_IN_FOLDERS, holds_runtime, release_around,
+    release_in_header, release_of_folder,
 };
 pub use self::receipt::Receipt;
 pub use self::variant::{Change, Variant};
@@ -159,8 +159,8 @@ impl Toolkit {
 
     /// The path of one of its programs, or an error that names the component it is in.
     pub fn installed_program(&self, name: &str) -> Result<PathBuf> {
-        let path = self.program(name);
-        if path.is_file() {
+        let path = Some(self.program(name)).filter(|it| it.is_file());
+        if let Some(path) = path.or_else(|| layout::in_own_folder(&self.prefix, name)) {
             return Ok(path);
         }
         let owner = Component::owning(&format!("bin/{name}"))

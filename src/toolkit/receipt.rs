@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::files;
 use crate::model::text::listed;
 use crate::model::{
-    Artifact, Component, ComponentSpec, Family, Hint, Platform, Profile, Source, Version,
+    Artifact, Component, ComponentSpec, Family, Hint, Part, Platform, Profile, Source, Version,
 };
 
 /// The folder in a prefix for cudaup's own records.
@@ -82,7 +82,10 @@ impl Receipt {
 
     /// Each as `cudnn 9.1.0`.
     pub fn addon_versions(&self) -> impl Iterator<Item = String> {
-        self.addons.iter().map(|(name, version)| format!("{name} {version}"))
+        self.addons.iter().map(|(name, version)| {
+            let part = if self.has(&Component::new(name, Part::Headers)) { "-headers" } else { "" };
+            format!("{name}{part} {version}")
+        })
     }
 
     /// Such as `build profile, cudnn 9.1.0`. Empty if it has no whole profile and no add-on.
@@ -98,12 +101,21 @@ impl Receipt {
         self.picks.iter().any(|pick| pick.components.contains(component))
     }
 
+    pub fn is_from_installer(&self) -> bool {
+        self.picks.iter().any(|pick| pick.artifact.is_installer())
+    }
+
     pub fn has_profile(&self, profile: Profile) -> bool {
         profile == Profile::Empty || self.profiles.iter().any(|installed| installed.covers(profile))
     }
 
     pub fn satisfies(&self, spec: &ComponentSpec) -> bool {
         match &spec.version {
+            version if spec.component.is_addon() => {
+                let installed = self.addons.get(spec.component.family());
+                installed.is_some_and(|it| version.as_ref().is_none_or(|wanted| wanted.covers(it)))
+                    && self.components().iter().any(|it| it.includes(&spec.component))
+            }
             Some(wanted) => self
                 .addons
                 .get(spec.component.family())
@@ -131,7 +143,7 @@ impl Receipt {
                 self.has_profile(profile) && !removed.iter().any(|gone| profile.holds(gone))
             })
             .collect();
-        self.addons.retain(|addon, _| !unwanted(&Component::whole(addon)));
+        self.addons.retain(|addon, _| removed.iter().all(|gone| gone.family() != addon));
         for pick in &mut self.picks {
             pick.components.retain(|component| !unwanted(component));
         }

@@ -45,7 +45,7 @@ impl Variant {
         let addon = |word: &str| {
             let (name, version) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
             Some(ComponentSpec {
-                component: name.parse().ok()?,
+                component: name.replace('_', "-").parse().ok()?,
                 version: Some(version.parse().ok()?),
             })
         };
@@ -91,7 +91,8 @@ impl fmt::Display for Variant {
             write!(f, "-{LOCKED}{key}")?;
         }
         for ComponentSpec { component, version } in self.fixed() {
-            version.iter().try_for_each(|version| write!(f, "-{component}{version}"))?;
+            let name = component.to_string().replace('-', "_");
+            version.iter().try_for_each(|version| write!(f, "-{name}{version}"))?;
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ const TOOLKIT_FOLDERS: &[&str] = &[
     "share",
     "src",
     "pkgconfig",
+    "pkg-config",
     "compute-sanitizer",
     "Sanitizer",
 ];
@@ -28,7 +29,8 @@ const UNWANTED: &[&str] = &[
     "*sample*",
     "{doc,docs,jre,nvi2,nodejs,ppc,msvcrt}",
     "*{nsight,nvvp,visual_profiler,documentation,demo_suite,uninstall}*",
-    "{nvidia-linux,nvidia-fs,nvidia_fs,display.,hdaudio,physx,nv3dvision,gfexperience,shadowplay,shield,update.}*",
+    "{nvidia-linux,nvidia-fs,nvidia_fs,display.,hdaudio,physx,nv3dvision,gfexperience,shadowplay,shield,update.,frameview}*",
+    "*.src.tar.gz",
     "nv{backend,camera,container,moduletracker,telemetry,vad,vhci}*",
 ];
 
@@ -44,7 +46,8 @@ pub fn within_toolkit(path: &str) -> Option<&str> {
             return (TOOLKIT_FILES.contains(&rest) || TOOLKIT_FOLDERS.contains(&rest))
                 .then_some(rest);
         };
-        if TOOLKIT_FOLDERS.contains(&folder) {
+        // A wrapper may be named as the folder inside it is: `libnvvm/nvvm/nvvm/bin`.
+        if TOOLKIT_FOLDERS.contains(&folder) && !rest.starts_with("nvvm/nvvm/") {
             return Some(rest);
         }
         rest = inside;

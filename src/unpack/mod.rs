@@ -58,3 +58,10 @@ pub fn unpack(input: impl Read + Seek, folder: &Path, budget: Budget) -> Result<
     }
     Ok(extractor.finish())
 }
+
+/// The same for a part of a wheel, which starts as any zip does.
+pub fn unpack_part(input: impl Read, folder: &Path, budget: Budget) -> Result<Listing> {
+    let mut extractor = Extractor::new(folder, budget);
+    zipfile::unpack_part(BufReader::with_capacity(BUFFER, input), &mut extractor)?;
+    Ok(extractor.finish())
+}

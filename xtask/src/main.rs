@@ -9,8 +9,10 @@ mod manifests;
 mod micromamba;
 mod mirror;
 mod owners;
+mod pip;
+mod trial;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +25,7 @@ enum Task {
     Dist(dist::Args),
     Manifests(manifests::Args),
     Mirror(mirror::Args),
+    Trial(trial::Args),
     /// Generate the table of header and library owners from real archives
     Owners,
     /// Install programs from conda-forge into the cache, and print their `bin` folder
@@ -39,6 +42,7 @@ fn main() -> Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(&args),
         Task::Manifests(args) => manifests::run(&args),
+        Task::Trial(args) => trial::run(&args),
         Task::Owners => owners::run(),
         Task::Mirror(args) => mirror::run(&args),
         Task::Tools { specs } => {
@@ -53,6 +57,16 @@ fn main() -> Result<()> {
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the repository")
+}
+
+/// Returns the folder of the package's programs.
+fn release_build(package: &str) -> Result<PathBuf> {
+    output_of(
+        Command::new(env!("CARGO"))
+            .args(["build", "--release", "--package", package])
+            .current_dir(repository()),
+    )?;
+    Ok(dist::target().join("release"))
 }
 
 /// Runs a command, and returns what it printed.

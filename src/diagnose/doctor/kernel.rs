@@ -8,10 +8,11 @@ use anyhow::{Context, Result};
 use super::Report;
 use crate::diagnose::provide::Requirement;
 use crate::diagnose::{Cause, Finding, Severity, Workspace, explain};
+use crate::files;
 use crate::model::compatibility::releases_for_architecture;
-use crate::model::text::excerpt;
-use crate::model::{Component, Platform, Profile, VersionRange};
-use crate::toolkit::Toolkit;
+use crate::model::text::{excerpt, listed};
+use crate::model::{Component, Platform, Profile, Source, VersionRange};
+use crate::toolkit::{Receipt, Toolkit};
 
 enum Outcome {
     Built,
@@ -52,6 +53,7 @@ pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Repor
         Err(error) => ("compile", format!("error: {error:#}").into_bytes()),
     };
     report.fact("kernel", format_args!("does not {step}"));
+    describe_installer(toolkit, &log, report);
     let explained = explain::read(&log[..]).ok().and_then(|reading| reading.finding(workspace));
     let is_known = |cause| {
         report
@@ -88,6 +90,42 @@ pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Repor
         advice.into_iter().fold(finding.warning_if(is_passing), Finding::advising)
     });
     report.findings.push(finding);
+}
+
+/// A whole installer's layout is known only from recipes, so the fault may well be cudaup's.
+fn describe_installer(toolkit: &Toolkit, log: &[u8], report: &mut Report) {
+    let Some(receipt) = toolkit.receipt().ok().flatten().filter(Receipt::is_from_installer) else {
+        return;
+    };
+    report.fact(
+        "unproved",
+        "cudaup has not met this installer; please put all of this in a bug report",
+    );
+    for artifact in receipt
+        .picks
+        .iter()
+        .map(|pick| &pick.artifact)
+        .filter(|it| it.is_installer() || it.source == Source::Bootlin)
+    {
+        report.fact("archive", format_args!("{} {}", artifact.file_name(), artifact.checksum));
+    }
+    for folder in [".", "bin", "nvvm/bin", "nvvm/libdevice", "gcc"] {
+        let entries = files::entries(&toolkit.prefix.join(folder)).unwrap_or_default();
+        report.fact(
+            "files",
+            format_args!("{folder}: {}", listed(entries.iter().map(|(name, _)| name).take(60))),
+        );
+    }
+    let profile = files::read_small_text(&toolkit.prefix.join("bin/nvcc.profile"))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    for (label, text) in [("profile", profile), ("output", files::decoded(log))] {
+        text.lines()
+            .filter(|line| !line.trim().is_empty())
+            .take(20)
+            .for_each(|line| report.fact(label, line));
+    }
 }
 
 fn attempt(workspace: &Workspace, toolkit: &Toolkit) -> Result<Outcome> {

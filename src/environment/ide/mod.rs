@@ -39,7 +39,7 @@ impl Setup {
             series: toolkit.release().series(),
             path: path.to_string_lossy().into_owned(),
             generator,
-            msvc: toolset.cmake_fields(installed),
+            msvc: toolset.cmake_fields(),
         })
     }
 

@@ -32,18 +32,26 @@ impl<'a> Connection<'a> {
     /// Breaks if the server has turned this connection away while it serves others.
     pub fn finish_claims(&mut self, buffer: &mut [u8]) -> Result<ControlFlow<()>, Fault> {
         while let Some(piece) = self.next_unfinished() {
-            let last =
-                if piece.end == OPEN_END { String::new() } else { (piece.end - 1).to_string() };
-            let range = format!("bytes={}-{last}", piece.filled);
-            let response = self.transfers.http.get(&self.download.url, Some(&range));
+            let place = self.download.place();
+            let start = place.offset.unwrap_or(0);
+            let last = if piece.end == OPEN_END {
+                String::new()
+            } else {
+                start.saturating_add(piece.end - 1).to_string()
+            };
+            let range = format!("bytes={}-{last}", start.saturating_add(piece.filled));
+            let response = self.transfers.http.get(&place.url, Some(&range));
             let is_turned_away = response.as_ref().is_err_and(Fault::may_be_overload);
             let outcome = response.and_then(|response| {
                 self.transfers.lock().receiving += 1;
-                let outcome = self.receive(response, &piece, buffer);
+                let outcome = self.receive(response, place.offset, &piece, buffer);
                 self.transfers.lock().receiving -= 1;
                 outcome
             });
             if let Err(fault) = outcome {
+                if fault.is_refusal() && self.download.leave(&place, &self.transfers.http) {
+                    continue;
+                }
                 self.transfers.progress.pausing.fetch_add(1, Relaxed);
                 let outcome = self.retries.pause_after(fault);
                 self.transfers.progress.pausing.fetch_sub(1, Relaxed);
@@ -85,10 +93,15 @@ impl<'a> Connection<'a> {
     fn receive(
         &mut self,
         mut response: Response,
+        offset: Option<u64>,
         piece: &Piece,
         buffer: &mut [u8],
     ) -> Result<(), Fault> {
-        let mut body = self.accept(&response, piece.filled)?;
+        let mut body = self.accept(&response, offset, piece.filled)?;
+        if let Some(offset) = offset.filter(|_| response.status() != StatusCode::PARTIAL_CONTENT) {
+            io::copy(&mut response.by_ref().take(offset), &mut io::sink())
+                .map_err(|error| Fault::interrupted(&error))?;
+        }
         self.download.partial.reserve(piece);
         // A server may send less than was asked for (RFC 9110, section 15.3.7). The next request gets the rest.
         while let Some(piece) = self.next_unfinished().filter(|piece| piece.filled < body.end) {
@@ -107,13 +120,24 @@ impl<'a> Connection<'a> {
     }
 
     /// Checks the headers against what is known of the file, and returns the part of it that the body is.
-    fn accept(&mut self, response: &Response, asked_from: u64) -> Result<Range<u64>, Fault> {
+    fn accept(
+        &mut self,
+        response: &Response,
+        offset: Option<u64>,
+        asked_from: u64,
+    ) -> Result<Range<u64>, Fault> {
         if response.status() == StatusCode::RANGE_NOT_SATISFIABLE {
             return Err(self.wrong_size("the server's file is shorter than expected".into()));
         }
         let is_partial = response.status() == StatusCode::PARTIAL_CONTENT;
         let (body, total) = if is_partial {
-            let range = content_range(response).filter(|(range, _)| range.contains(&asked_from));
+            let shifted = |(range, total): (Range<u64>, _)| {
+                let offset = offset.unwrap_or(0);
+                Some((range.start.checked_sub(offset)?..range.end.saturating_sub(offset), total))
+            };
+            let range = content_range(response)
+                .and_then(shifted)
+                .filter(|(range, _)| range.contains(&asked_from));
             range.ok_or_else(|| {
                 Fault::refused("the server sent another range than was asked for", WRONG_FILE)
             })?
@@ -121,6 +145,8 @@ impl<'a> Connection<'a> {
             (0..OPEN_END, response.content_length())
         };
 
+        // The size of a part's whole file is not known.
+        let total = total.filter(|_| offset.is_none());
         let mut queue = self.transfers.lock();
         let state = &mut queue.downloads[self.download.index];
         let is_page = header_text(response, &header::CONTENT_TYPE)

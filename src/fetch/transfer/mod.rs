@@ -15,6 +15,7 @@ use self::connection::Connection;
 use super::Progress;
 use super::http::{Fault, Http};
 use super::partial::{self, PartialFile, Piece};
+use super::place::Place;
 use crate::model::{Artifact, Source};
 
 const MAX_CONNECTIONS: usize = 16;
@@ -61,7 +62,10 @@ struct State {
 struct Transfer {
     index: usize,
     source: Source,
+    /// The first address, which messages name.
     url: Url,
+    /// The one in use, and those that are left to try.
+    places: Mutex<Vec<Place>>,
     partial: PartialFile,
     size_is_published: bool,
     /// Wakes the readers.
@@ -82,7 +86,7 @@ impl Transfers {
     pub fn add(
         self: &Arc<Self>,
         artifact: &Artifact,
-        url: Url,
+        places: Vec<Place>,
         partial: &Path,
     ) -> Result<DownloadReader> {
         let partial = PartialFile::open(partial)?;
@@ -104,7 +108,8 @@ impl Transfers {
         let download = Arc::new(Transfer {
             index: queue.downloads.len(),
             source: artifact.source,
-            url,
+            url: places[0].url.clone(),
+            places: Mutex::new(places),
             partial,
             size_is_published: artifact.size.is_some(),
             arrival: Condvar::new(),
@@ -189,6 +194,23 @@ impl Transfers {
             queue = self.work.wait(queue).expect(UNPOISONED);
         }
         None
+    }
+}
+
+impl Transfer {
+    fn place(&self) -> Place {
+        self.places.lock().expect(UNPOISONED)[0].clone()
+    }
+
+    /// Moves on from a place that has refused. Returns whether there is another.
+    fn leave(&self, refused: &Place, http: &Http) -> bool {
+        let mut places = self.places.lock().expect(UNPOISONED);
+        while places[0].url == refused.url && places.len() > 1 {
+            if let Some(next) = places.remove(1).resolved(http) {
+                places[0] = next;
+            }
+        }
+        places[0].url != refused.url
     }
 }
 

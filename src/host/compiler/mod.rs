@@ -9,14 +9,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-#[cfg(all(test, unix))]
-pub use self::probe::Vendor;
 pub use self::probe::{Ask, GccLimits, Identity, LEADS_TO_NVCC, Verdict, ask};
 use super::Machine;
-use super::msvc::{MsvcLimits, Toolset};
+use super::msvc::{MsvcLimits, Toolset, is_for_x64};
 use crate::files::is_program;
 use crate::model::{Hint, Version};
 use crate::toolkit::{Toolkit, Variant, is_in_a_prefix};
+
+#[cfg(all(test, unix))]
+pub use self::probe::Vendor;
 
 /// Where a prefix has the `gcc` and `g++` of its add-on.
 pub const ADDON_BIN: &str = "gcc/bin";
@@ -69,7 +70,13 @@ impl Machine {
         }
         let newest =
             || self.toolsets().iter().max_by_key(|it| &it.version).cloned().map(HostCompiler::Msvc);
-        self.env.programs("cl").next().map(HostCompiler::Prompt).or(chosen).or_else(newest)
+        self.env
+            .programs("cl")
+            .next()
+            .filter(|cl| is_for_x64(cl))
+            .map(HostCompiler::Prompt)
+            .or(chosen)
+            .or_else(newest)
     }
 
     /// What cudaup would take if the user named none.
@@ -179,7 +186,12 @@ impl Machine {
         };
         let own = format!("install g++-{} from your distribution", limits.gcc);
         let cure = match toolkit.id.variant {
-            _ if toolkit.is_linked() => own,
+            _ if toolkit.is_linked()
+                || !toolkit.release().at_least(&[8])
+                || !cfg!(target_arch = "x86_64") =>
+            {
+                own
+            }
             Variant::Plain => {
                 format!("run `cudaup install {} -c gcc`, or {own}", toolkit.release())
             }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
+use crate::files;
 use crate::model::Hint;
 
 /// In a prefix: `CUDA X.Y.props` and the rest of NVIDIA's build rules.
@@ -24,5 +25,14 @@ pub fn cuda_field(prefix: &Path) -> Result<String> {
         anyhow!("CMake cannot use {}: the path has a comma, or is not Unicode", prefix.display())
             .hint("set CUDAUP_HOME to another folder, and install the toolkit there")
     })?;
-    Ok(format!("cuda={path}"))
+    // ExternalProject writes the toolset into a script, where a backslash would be an escape.
+    Ok(format!("cuda={}", path.replace('\\', "/")))
+}
+
+/// Whether the project in `source` sets a toolchain file, which one from the environment could displace.
+pub fn has_own_toolchain(source: &Path) -> bool {
+    let text = files::read_text(&source.join("CMakeLists.txt")).ok().flatten().unwrap_or_default();
+    text.to_ascii_uppercase()
+        .replace([' ', '\t', '\r', '\n'], "")
+        .contains("SET(CMAKE_TOOLCHAIN_FILE")
 }

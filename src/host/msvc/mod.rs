@@ -5,12 +5,14 @@ pub(crate) mod integration;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::find::installed;
+use crate::env::Env;
 use crate::files;
 use crate::model::compatibility::Series;
 use crate::model::text::listed;
@@ -20,6 +22,10 @@ use crate::toolkit::Toolkit;
 /// Makes `vcvarsall.bat`, which nvcc and setuptools run, set up that toolset instead of its default.
 /// Unlike `VCToolsVersion` it does not reach MSBuild, where it would clash with a project's own choice.
 pub const VCVARS_VERSION: &str = "VCVARS_USER_VERSION";
+
+/// With these, a set-up script goes on with the Visual Studio of the prompt that it is run in.
+pub const PROMPT_VARIABLES: &[&str] =
+    &["VSCMD_VER", "VSINSTALLDIR", "VCINSTALLDIR", "VCToolsVersion", "VCToolsInstallDir"];
 
 const STUDIO_2015: u32 = 14;
 
@@ -47,19 +53,38 @@ impl Toolset {
         [studio, STUDIO_2015].contains(&self.studio.version.major())
     }
 
-    /// The fields of CMake's `-T` that select it among `installed`: `v141,version=14.11`.
-    pub fn cmake_fields(&self, installed: &[Self]) -> String {
+    /// The fields of CMake's `-T` that select it: `v141,version=14.11`. A bare name may mean an older toolset, or none.
+    pub fn cmake_fields(&self) -> String {
         let name = platform_toolset(&self.version);
-        let has_newer_namesake = installed.iter().any(|other| {
-            other.studio == self.studio
-                && other.version > self.version
-                && platform_toolset(&other.version) == name
-        });
-        if !has_newer_namesake {
+        if self.studio.version.major() == STUDIO_2015 {
             return name.to_owned();
         }
         let version = self.side_by_side_name().unwrap_or_else(|| self.version.series().to_string());
         format!("{name},version={version}")
+    }
+
+    /// The variables of a developer prompt for it.
+    pub fn developer_variables(&self, env: &Env) -> Option<Vec<(String, String)>> {
+        let mut cmd = Command::new(env.get("ComSpec").unwrap_or("cmd.exe".as_ref()));
+        cmd.env_clear().envs(env.iter()).env(VCVARS_VERSION, self.version.to_string());
+        for name in PROMPT_VARIABLES {
+            cmd.env_remove(name);
+        }
+        // The script is found by its folder, so that no path is read as code.
+        let folder = [r"VC\Auxiliary\Build", "VC"]
+            .map(|it| self.studio.folder.join(it))
+            .into_iter()
+            .find(|it| it.join("vcvarsall.bat").exists())?;
+        cmd.current_dir(folder).args(["/d", "/u", "/c", r".\vcvarsall.bat x64 >nul && set"]);
+        let output = cmd.stdin(Stdio::null()).output().ok().filter(|it| it.status.success())?;
+        let text = encoding_rs::UTF_16LE.decode(&output.stdout).0;
+        let pairs = text.lines().filter_map(|line| line.split_once('='));
+        Some(
+            pairs
+                .filter(|(name, _)| !name.is_empty())
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        )
     }
 
     /// What MSBuild's files call it, such as `14.38.17.8`. An older CMake knows it by no other name.
@@ -77,6 +102,12 @@ fn version_of_compiler(compiler: &Path) -> Option<Version> {
     let mut names = compiler.iter().rev().skip(4);
     let (version, parent) = (names.next()?, names.next()?);
     version.to_str().filter(|_| parent.eq_ignore_ascii_case("MSVC"))?.parse().ok()
+}
+
+/// False for the `cl.exe` of the plain developer prompt, which compiles for x86.
+pub fn is_for_x64(compiler: &Path) -> bool {
+    let path = compiler.to_string_lossy().to_ascii_lowercase().replace('\\', "/");
+    !fast_glob::glob_match("**/{host*/{x86,arm,arm64},vc/bin}/cl.exe", &path)
 }
 
 /// The two tests that a toolset has to pass: nvcc's of the compiler, and the standard library's of nvcc.
@@ -102,7 +133,8 @@ impl MsvcLimits {
 
     /// One whose path does not tell its version gets the benefit of the doubt.
     pub fn admit_compiler(&self, compiler: &Path) -> bool {
-        version_of_compiler(compiler).is_none_or(|toolset| self.admit(&toolset))
+        is_for_x64(compiler)
+            && version_of_compiler(compiler).is_none_or(|toolset| self.admit(&toolset))
     }
 
     fn admit(&self, toolset: &Version) -> bool {
@@ -147,7 +179,9 @@ impl MsvcLimits {
         };
         let add = format!("add the component {id} (MSVC {toolset})");
         match studios.last().copied().and_then(generator_of).filter(|_| !is_offered(studios)) {
-            Some(other) => format!("install the Build Tools of {other}, and {add}"),
+            Some(other) => format!(
+                "install the Build Tools of {other} with the workload \"Desktop development with C++\", and {add}"
+            ),
             None => format!("{add} in the Visual Studio Installer"),
         }
     }
@@ -201,19 +235,21 @@ pub(crate) mod tests {
             (17, "14.39.33519"),
             (17, "14.44.35207"),
             (18, "14.51.36231"),
+            (18, "14.52.36520"),
         ]);
         for (release, chosen) in [
             ("9.1.85", "v141,version=14.11"),
             // nvcc accepts 14.29 here, but its library wants update 2.
-            ("10.1.105", "v141"),
-            ("10.1.243", "v142"),
-            ("10.1", "v142"),
+            ("10.1.105", "v141,version=14.16"),
+            ("10.1.243", "v142,version=14.29"),
+            ("10.1", "v142,version=14.29"),
             ("11.8.0", "v143,version=14.39"),
-            ("12.4.1", "v143"),
-            ("13.2.0", "v145"),
+            ("12.4.1", "v143,version=14.44"),
+            ("13.2.0", "v145,version=14.51"),
+            ("13.3.0", "v145,version=14.52"),
         ] {
             let toolset = limits(release).choose(&installed, None).unwrap();
-            assert_eq!(toolset.cmake_fields(&installed), chosen, "for {release}");
+            assert_eq!(toolset.cmake_fields(), chosen, "for {release}");
         }
         assert_eq!(limits("11.8.0").choose(&installed, Some(15)).unwrap(), &installed[1]);
     }
@@ -245,6 +281,14 @@ pub(crate) mod tests {
     fn a_compilers_path_tells_its_toolset() {
         let version = |path| version_of_compiler(Path::new(path)).map(|found| found.to_string());
         assert_eq!(version("VC/Tools/MSVC/14.4.1/bin/Hostx64/x64/cl.exe").unwrap(), "14.4.1");
+        assert!(
+            !limits("12.9.1")
+                .admit_compiler("VC/Tools/MSVC/14.44.1/bin/Hostx86/x86/cl.exe".as_ref())
+        );
+        assert!(
+            limits("12.9.1")
+                .admit_compiler("VC/Tools/MSVC/14.44.1/bin/Hostx86/x64/cl.exe".as_ref())
+        );
         assert_eq!(version("sdk/14.4.1/bin/Hostx64/x64/cl.exe"), None);
     }
 }

@@ -2,7 +2,7 @@
 //! configured again, and cannot be built until then.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use log::info;
@@ -11,7 +11,8 @@ use super::cmake_arguments::Arguments;
 use super::cmake_toolset::CmakeContext;
 use super::{Start, cmake_presets};
 use crate::environment::outputs::SourceTree;
-use crate::environment::{Changes, guards};
+use crate::environment::{Changes, guards, toolchain};
+use crate::files;
 use crate::host::build_folder;
 use crate::host::cmake::BuildFolder;
 use crate::host::msvc::MsvcLimits;
@@ -50,8 +51,8 @@ pub(super) fn command(start: &Start) -> Result<Command> {
         command.args(build.detected_entries(&start.toolkit.prefix).map(|name| format!("-U{name}")));
     }
     kept.take_if(|_| parsed.is_fresh);
-    if cfg!(windows) && parsed.preset.is_none() && start.toolkit.program("nvcc").is_file() {
-        add_toolset(start, parsed, kept, &mut command)?;
+    if cfg!(windows) && start.toolkit.program("nvcc").is_file() {
+        add_toolset(start, parsed, &folder, kept, &mut command)?;
     } else {
         command.args(start.arguments);
     }
@@ -73,16 +74,67 @@ fn built_folder(start: &Start) -> Option<PathBuf> {
     }
 }
 
+/// Those on this machine for which this CMake has no generator.
+fn unknown_studios(start: &Start) -> Vec<u32> {
+    let answer =
+        Command::new(start.program).args(["-E", "capabilities"]).stdin(Stdio::null()).output();
+    let answer = answer.map(|it| files::decoded(&it.stdout)).unwrap_or_default();
+    let studios = start.context.machine.toolsets().iter().map(|it| it.studio.version.major());
+    studios
+        .filter(|it| {
+            answer.contains("\"generators\"") && !answer.contains(&format!("Visual Studio {it} "))
+        })
+        .collect()
+}
+
 /// Without a toolset, a Visual Studio generator finds no CUDA or the machine's newest.
 fn add_toolset(
     start: &Start,
-    parsed: Arguments,
+    mut parsed: Arguments,
+    folder: &Path,
     configured: Option<BuildFolder>,
     command: &mut Command,
 ) -> Result<()> {
     let Start { context, toolkit, .. } = start;
+    let source = parsed.source_folder(start.folder);
+    if let Some(preset) = &parsed.preset {
+        let field = |pointers: &[&str]| cmake_presets::field(start, &source, preset, pointers);
+        let is_external = field(&["/toolset/strategy"]).is_some_and(|it| it == "external");
+        parsed.generator = parsed.generator.or_else(|| field(&["/generator"]));
+        parsed.toolset = parsed
+            .toolset
+            .or_else(|| field(&["/toolset", "/toolset/value"]).filter(|_| !is_external));
+        let names = [
+            "/toolchainFile",
+            "/cacheVariables/CMAKE_TOOLCHAIN_FILE",
+            "/cacheVariables/CMAKE_TOOLCHAIN_FILE/value",
+        ];
+        parsed.toolchain = parsed.toolchain.or_else(|| field(&names));
+    }
+    // Conan's toolchain file forces a toolset of its own over any `-T`, so one of cudaup's has to include it.
+    let own = parsed
+        .toolchain
+        .iter()
+        .flat_map(|file| [folder.join(file), source.join(file)])
+        .find(|it| it.is_file());
+    let sets_toolset = |file: &PathBuf| {
+        files::read_text(file)
+            .is_ok_and(|it| it.is_some_and(|it| it.contains("CMAKE_GENERATOR_TOOLSET")))
+    };
+    if let Some(file) = own
+        .filter(sets_toolset)
+        .and_then(|it| toolchain::for_toolkit(&context.home, toolkit, Some(&it)))
+    {
+        command
+            .args(start.arguments)
+            .arg(format!("-D{TOOLCHAIN_VARIABLE}={}", file.display()).replace('\\', "/"));
+        return Ok(());
+    }
+    let is_generator_open =
+        configured.is_none() && parsed.generator.is_none() && !context.env.has("CMAKE_GENERATOR");
     let around = CmakeContext {
         configured,
+        unknown_studios: if is_generator_open { unknown_studios(start) } else { Vec::new() },
         generator: context.env.text("CMAKE_GENERATOR"),
         toolset: context.env.text("CMAKE_GENERATOR_TOOLSET"),
         installed: context.machine.toolsets().to_vec(),

@@ -46,6 +46,7 @@ const WITH_VALUE: &[&str] = &[
 pub(super) struct Arguments {
     pub generator: Option<String>,
     pub toolset: Option<String>,
+    pub toolchain: Option<String>,
     /// Everything but the toolset.
     others: Vec<OsString>,
     build_folder: Option<PathBuf>,
@@ -85,7 +86,9 @@ impl Arguments {
                 parsed.toolset = Some(toolset);
                 continue;
             }
+            parsed.toolchain = defined("CMAKE_TOOLCHAIN_FILE").or(parsed.toolchain);
             match option {
+                "--toolchain" => parsed.toolchain = Some(value),
                 "--preset" => parsed.preset = Some(value),
                 "-S" => parsed.paths.push(value.into()),
                 "-G" => parsed.generator = Some(value),

@@ -1,4 +1,4 @@
-//! Reads CMake's presets, as far as their build folder. CMake itself reports a faulty file.
+//! Reads single fields of CMake's presets. CMake itself reports a faulty file.
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +21,23 @@ pub(super) fn binary_dir(start: &Start, source: &Path, kind: &str, name: &str) -
         "workflow" => presets.field(kind, name, "/steps/0/name")?,
         _ => name,
     };
+    Some(source.join(expanded(start, &presets, source, name, "/binaryDir")?))
+}
+
+/// The first of these fields that a `configure` preset has.
+pub(super) fn field(start: &Start, source: &Path, name: &str, pointers: &[&str]) -> Option<String> {
+    let presets = Presets::read(source);
+    pointers.iter().find_map(|pointer| expanded(start, &presets, source, name, pointer))
+}
+
+/// With its macros replaced.
+fn expanded(
+    start: &Start,
+    presets: &Presets,
+    source: &Path,
+    name: &str,
+    pointer: &str,
+) -> Option<String> {
     let field = |pointer: &str| presets.field("configure", name, pointer);
     let value_of = |kind: &str, key: &str| match (kind, key) {
         ("", "sourceDir") => Some(source.to_str()?.to_owned()),
@@ -35,9 +52,9 @@ pub(super) fn binary_dir(start: &Start, source: &Path, kind: &str, name: &str) -
         }
         _ => None,
     };
-    let mut text = field("/binaryDir")?.to_owned();
+    let mut text = field(pointer)?.to_owned();
     for _ in 0..MOST_FILES {
-        let Some((before, rest)) = text.split_once('$') else { return Some(source.join(text)) };
+        let Some((before, rest)) = text.split_once('$') else { return Some(text) };
         let (kind, rest) = rest.split_once('{')?;
         let (key, after) = rest.split_once('}')?;
         text = format!("{before}{}{after}", value_of(kind, key)?);

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use super::cmake_arguments::Arguments;
 use crate::files::is_same;
 use crate::host::cmake::{BuildFolder, studio_of, toolset_field};
-use crate::host::msvc::{self, MsvcLimits, Toolset, integration};
+use crate::host::msvc::{MsvcLimits, Toolset, integration};
 use crate::model::Hint;
 use crate::toolkit::is_in_a_prefix;
 
@@ -18,6 +18,8 @@ pub(super) struct CmakeContext {
     pub generator: Option<String>,
     pub toolset: Option<String>,
     pub installed: Vec<Toolset>,
+    /// The major versions of Visual Studio that are newer than this CMake.
+    pub unknown_studios: Vec<u32>,
     /// The folders of adopted toolkits.
     pub linked: Vec<PathBuf>,
 }
@@ -43,7 +45,12 @@ impl CmakeContext {
         let named = given.generator.as_deref().or(cached("CMAKE_GENERATOR"));
         let studio = match named.or(self.generator.as_deref()) {
             Some(generator) => studio_of(generator),
-            None => msvc::newest_studio(&self.installed),
+            None => self
+                .installed
+                .iter()
+                .map(|it| it.studio.version.major())
+                .filter(|it| !self.unknown_studios.contains(it))
+                .max(),
         };
         // CMake reads the toolset from the environment only along with the generator.
         let inherited =
@@ -55,8 +62,7 @@ impl CmakeContext {
 
         let mut fields = Vec::new();
         if !names_compiler(own) && !self.installed.is_empty() {
-            fields
-                .push(limits.choose(&self.installed, Some(studio))?.cmake_fields(&self.installed));
+            fields.push(limits.choose(&self.installed, Some(studio))?.cmake_fields());
         }
         fields.extend((!own.is_empty()).then(|| own.to_owned()));
         fields.push(integration::cuda_field(prefix)?);
@@ -108,6 +114,7 @@ mod tests {
             generator: None,
             toolset: None,
             installed,
+            unknown_studios: Vec::new(),
             linked: Vec::new(),
         }
     }
@@ -157,6 +164,15 @@ mod tests {
         assert_eq!(rewritten(".", &ninja).unwrap(), ".");
         let bare = CmakeContext { installed: Vec::new(), ..studio_2017() };
         assert_eq!(rewritten(".", &bare).unwrap(), ".");
+    }
+
+    #[test]
+    fn a_visual_studio_that_cmake_does_not_know_is_passed_over() {
+        let mut around = CmakeContext { unknown_studios: vec![18], ..studio_2017() };
+        around.installed.extend(machine(&[(18, "14.51.1")]));
+        assert_eq!(rewritten(".", &around).unwrap(), ".|-T|v141,version=14.11,cuda=P");
+        around.installed.drain(..2);
+        assert_eq!(rewritten(".", &around).unwrap(), ".");
     }
 
     #[test]

@@ -70,8 +70,11 @@ pub fn run(bench: &Bench) -> Result<()> {
         let (scratch, server) = (super::scratch()?, Server::serve(&mirror));
         let folder = scratch.path();
         let earlier = [folder.join("home"), folder.join("peer")];
-        let manifest =
-            Manifest { artifacts: [(Platform::host(), artifacts.clone())].into() }.to_toml()?;
+        let manifest = Manifest {
+            artifacts: [(Platform::host(), artifacts.clone())].into(),
+            ..Manifest::default()
+        }
+        .to_toml()?;
 
         let cudaup = || {
             fresh_start(&earlier, &mirror)?;
@@ -143,6 +146,7 @@ fn artifacts_in(folder: &Path) -> Result<Vec<Artifact>> {
             source: Source::Nvidia,
             path: name.parse()?,
             url: None,
+            offset: None,
             size: Some(fs_err::metadata(&file)?.len()),
             checksum: cudaup::fetch::checksum_of_file(&file, Hasher::sha256())?,
             earlier_checksum: None,

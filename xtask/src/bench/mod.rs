@@ -16,6 +16,7 @@ use cudaup::model::Artifact;
 use testkit::Server;
 
 use self::measure::Sample;
+use crate::release_build;
 
 /// Time the release build beside pixi, micromamba and rustup, and print a Markdown table
 #[derive(clap::Args)]
@@ -49,14 +50,6 @@ pub fn run(args: &Args) -> Result<()> {
     launch::run(&bench)?;
     commands::run(&bench)?;
     scale::run(&bench)
-}
-
-/// Returns the folder of the package's programs.
-fn release_build(package: &str) -> Result<PathBuf> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--release", "--package", package]).current_dir(crate::repository());
-    crate::output_of(&mut cargo)?;
-    Ok(crate::repository().join("target/release"))
 }
 
 impl Bench<'_> {

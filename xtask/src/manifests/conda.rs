@@ -241,6 +241,7 @@ pub fn artifact(record: &Record, holds: Vec<Component>) -> Result<Artifact> {
         source: Source::CondaForge,
         path,
         url: None,
+        offset: None,
         size: Some(record.size),
         checksum,
         earlier_checksum: None,

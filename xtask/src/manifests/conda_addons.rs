@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cudaup::catalog::Build;
 use cudaup::model::{Component, Family, Version, VersionRange};
 
@@ -100,6 +100,26 @@ pub fn add(packages: &Packages, gathered: &mut Gathered) -> Result<()> {
             &[&support[..], own].concat(),
         )?;
     }
+    Ok(())
+}
+
+/// The one package of conda-forge's that Windows takes.
+pub fn add_zlibwapi(gathered: &mut Gathered) -> Result<()> {
+    let packages = Packages::new(
+        crate::micromamba::search("libzlib-wapi", "win-64")?,
+        "win-64",
+        "windows-x86_64".parse()?,
+    );
+    let record =
+        packages.named("libzlib-wapi").next_back().context("conda-forge has no libzlib-wapi")?;
+    let artifacts = vec![artifact(record, vec![Component::whole(Family::ZLIBWAPI)])?];
+    let build = Build {
+        version: record.version.parse()?,
+        cuda: VersionRange::default(),
+        platform: packages.platform.clone(),
+        artifacts,
+    };
+    gathered.addons.insert(Family::ZLIBWAPI.into(), vec![build]);
     Ok(())
 }
 

@@ -104,6 +104,7 @@ impl Row {
             source: Source::Nvidia,
             path,
             url,
+            offset: None,
             size: self.size,
             checksum,
             earlier_checksum,

@@ -1,10 +1,12 @@
-//! Writes `manifests/releases` and `manifests/addons`. The same inputs give the same bytes.
+//! Writes `manifests/releases`, `manifests/addons` and `manifests/exports`. The same inputs give the same bytes.
 
 pub mod conda;
 mod conda_addons;
 mod legacy;
+mod wheel_record;
+mod wheels;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -13,9 +15,9 @@ use cudaup::env::Env;
 use cudaup::fetch::Fetcher;
 use cudaup::files;
 use cudaup::home::Settings;
-use cudaup::model::{Artifact, Component, Source, Version, VersionRange};
+use cudaup::model::{Artifact, Component, Part, Source, Version, VersionRange};
 
-/// Generate the manifests from NVIDIA's indexes, the table of old installers and conda-forge's records
+/// Generate the manifests from NVIDIA's indexes, the table of old installers, conda-forge's records and NVIDIA's wheels
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with `<product>/redistrib_*.json` [default: NVIDIA's server]
@@ -33,6 +35,7 @@ struct Gathered {
     addons: BTreeMap<String, Vec<Build>>,
     /// Per release, the version of each family that NVIDIA's index lists.
     versions: BTreeMap<Version, BTreeMap<String, Version>>,
+    exports: BTreeMap<String, wheels::Exports>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -44,9 +47,16 @@ pub fn run(args: &Args) -> Result<()> {
         packages.add_releases(&mut gathered)?;
         conda_addons::add(&packages, &mut gathered)?;
     }
-    gathered.addons.entry("gcc".into()).or_default().push(bootlin_gcc()?);
+    gathered.addons.entry("gcc".into()).or_default().extend(bootlin_gccs()?);
+    conda_addons::add_zlibwapi(&mut gathered)?;
+
+    wheels::add(&mut gathered)?;
+    note_what_is_lacking(&mut gathered);
 
     let mut texts = BTreeMap::new();
+    for (family, exports) in &gathered.exports {
+        texts.insert(format!("exports/{family}.txt"), wheels::exports_text(exports)?);
+    }
     for (release, manifest) in &gathered.releases {
         texts.insert(format!("releases/{release}.toml"), manifest.to_toml()?);
     }
@@ -72,6 +82,34 @@ pub fn run(args: &Args) -> Result<()> {
     }
     println!("{} manifests", texts.len());
     Ok(())
+}
+
+/// A release without an index lacks what the last one with an index has, and it has not.
+fn note_what_is_lacking(gathered: &mut Gathered) {
+    let components = |artifacts: &[Artifact]| -> BTreeSet<Component> {
+        artifacts.iter().flat_map(Artifact::components).collect()
+    };
+    let mut indexed = BTreeMap::new();
+    for (release, manifest) in &mut gathered.releases {
+        if gathered.versions.contains_key(release) {
+            indexed = manifest
+                .artifacts
+                .iter()
+                .map(|(platform, all)| (platform.clone(), components(all)))
+                .collect();
+            continue;
+        }
+        for (platform, usual) in
+            indexed.iter().filter(|(it, _)| manifest.artifacts.contains_key(it))
+        {
+            let mut lacking = usual - &components(&manifest.artifacts[platform]);
+            // An index gives every library a static part, though these have none.
+            lacking.retain(|it| {
+                it.part() != Part::Static || !["nvtx", "opencl"].contains(&it.family())
+            });
+            manifest.lacks.insert(platform.clone(), lacking);
+        }
+    }
 }
 
 /// The indexes of one product, by their versions.
@@ -122,21 +160,34 @@ fn read_indexes(folder: Option<&Path>, gathered: &mut Gathered) -> Result<()> {
     Ok(())
 }
 
-/// conda-forge starts at gcc 7, and CUDA 9.0 and 9.1 end at gcc 6.
-fn bootlin_gcc() -> Result<Build> {
-    let artifact = Artifact {
-        holds: vec![Component::whole("gcc")],
-        source: Source::Bootlin,
-        path: "x86-64-core-i7/tarballs/x86-64-core-i7--glibc--stable-2018.02-2.tar.bz2".parse()?,
-        url: None,
-        size: None,
-        checksum: "2e2e60ddf593aaea4dace384b46c1132a66a4e182975194efc02407f8adf75d1".parse()?,
-        earlier_checksum: None,
+/// conda-forge starts at gcc 7. CUDA 8.0 to 9.1 need gcc 5, and locks may name the gcc 6.
+fn bootlin_gccs() -> Result<Vec<Build>> {
+    let rows = [
+        (
+            "5.4.0",
+            "2017.05-toolchains-1-1",
+            "5a2a296ff2bdfa60ff1b0b59d8ede8f1211b9a0f695ce7b7006a173c0ea2e5b8",
+        ),
+        ("6.4.0", "2018.02-2", "2e2e60ddf593aaea4dace384b46c1132a66a4e182975194efc02407f8adf75d1"),
+    ];
+    let build = |(version, date, checksum): (&str, &str, &str)| {
+        let artifact = Artifact {
+            holds: vec![Component::whole("gcc")],
+            source: Source::Bootlin,
+            path: format!("x86-64-core-i7/tarballs/x86-64-core-i7--glibc--stable-{date}.tar.bz2")
+                .parse()?,
+            url: None,
+            offset: None,
+            size: None,
+            checksum: checksum.parse()?,
+            earlier_checksum: None,
+        };
+        Ok(Build {
+            version: version.parse()?,
+            cuda: VersionRange::default(),
+            platform: "linux-x86_64".parse()?,
+            artifacts: vec![artifact],
+        })
     };
-    Ok(Build {
-        version: "6.4.0".parse()?,
-        cuda: VersionRange::default(),
-        platform: "linux-x86_64".parse()?,
-        artifacts: vec![artifact],
-    })
+    rows.into_iter().map(build).collect()
 }
