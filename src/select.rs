@@ -186,7 +186,7 @@ pub fn required(home: &Home, selection: Option<&Selection>) -> Result<Toolkit> {
 
 pub fn nothing_selected() -> anyhow::Error {
     anyhow!("no CUDA toolkit is selected here")
-        .hint("run `cudaup default 12.9`, or `cudaup pin 12.9` in a project")
+        .hint("run `cudaup init` in a project, or `cudaup install auto`; `cudaup default` chooses among installed ones")
 }
 
 pub fn system_selected(selection: &Selection) -> anyhow::Error {

@@ -212,8 +212,9 @@ pub fn unknown(request: &Request, releases: &BTreeSet<Version>) -> anyhow::Error
     if let Request::Linked(name) = request
         && Family::find(name).is_some()
     {
-        return anyhow!("{name} is a component, not a release")
-            .hint(format!("run `cudaup component add {name}`"));
+        return anyhow!("{name} is a component, not a release").hint(format!(
+            "put `-c {name}` after a release, or run `cudaup component add {name}`"
+        ));
     }
     let Request::Release(wanted) = request else {
         return anyhow!("`{request}` is not a CUDA release").hint(

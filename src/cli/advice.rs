@@ -7,6 +7,7 @@ use super::output::say;
 use crate::diagnose::auto;
 use crate::env::Env;
 use crate::home::{Home, programs};
+use crate::host::compiler::HostCompiler;
 use crate::model::Version;
 use crate::shell::{CUDA_COMPILER, Shell, Step};
 use crate::toolkit::{Toolkit, is_in_a_prefix};
@@ -16,6 +17,20 @@ use crate::{files, self_update};
 pub fn warn_if_machine_cannot_run(context: &Context, release: &Version) {
     if let Some(warning) = auto::warning(context.machine.driver(), release) {
         say(format_args!("warning: {warning}"));
+    }
+}
+
+/// Images set such a variable for their own toolkit, and it beats cudaup's choice.
+pub fn warn_if_named_compiler_misfits(Context { machine, .. }: &Context, toolkit: &Toolkit) {
+    if let Some(named @ HostCompiler::Named(variable, _)) = &machine.named_compiler()
+        && toolkit.program("nvcc").exists()
+        && let Some(identity) = machine.misfit(toolkit, named)
+    {
+        let what = identity.map_or("a compiler that is not there".into(), |it| it.to_string());
+        say(format_args!(
+            "warning: {variable} names {what}, which CUDA {} does not work with; unset it, and cudaup chooses one",
+            toolkit.name()
+        ));
     }
 }
 

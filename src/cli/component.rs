@@ -8,7 +8,7 @@ use super::{downloader, outcome};
 use crate::catalog::Catalog;
 use crate::context::Context;
 use crate::install::Order;
-use crate::model::{Component, ComponentSpec, Family, Hint, Part};
+use crate::model::{Artifact, Component, ComponentSpec, Family, Hint, Part};
 use crate::select;
 use crate::toolkit::{Change, Toolkit};
 
@@ -148,9 +148,16 @@ fn list(context: &Context, toolkit: &Toolkit, only_installed: bool, as_json: boo
     let mut components = Catalog::of(&context.home).possible_components(&receipt)?;
     components.retain(|component| !only_installed || has(component));
 
+    let available = Catalog::of(&context.home).available_to(&receipt)?;
+    let version_of = |family: &str| {
+        let artifacts = receipt.picks.iter().map(|pick| &pick.artifact).chain(&available.artifacts);
+        let own =
+            || artifacts.filter(|it| it.main().family() == family).find_map(Artifact::version);
+        receipt.addons.get(family).cloned().or_else(own)
+    };
     let (mut entries, mut rows) = (Vec::new(), Vec::new());
     for component in &components {
-        let (is_installed, version) = (has(component), receipt.addons.get(component.family()));
+        let (is_installed, version) = (has(component), version_of(component.family()));
         entries.push(json!({ "name": component, "installed": is_installed, "version": version }));
         // The run-time part gets a row only where it is installed alone.
         let is_alone = is_installed && !has(&Component::whole(component.family()));
@@ -160,7 +167,7 @@ fn list(context: &Context, toolkit: &Toolkit, only_installed: bool, as_json: boo
         let state = match (is_installed, version) {
             (true, Some(version)) => format!("installed ({version})"),
             (true, None) => "installed".into(),
-            (false, _) => String::new(),
+            (false, version) => version.map(|it| it.to_string()).unwrap_or_default(),
         };
         let family = Family::find(component.family()).filter(|_| component.part() == Part::Whole);
         let about = family.map(|family| family.about.clone()).unwrap_or_default();

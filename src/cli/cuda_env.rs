@@ -43,6 +43,9 @@ struct Args {
     /// Select the toolkit as if in this folder
     #[arg(long, value_name = "DIR", value_parser = LocalPath)]
     project: Option<PathBuf>,
+    /// For this command alone, make /usr/local/cuda the selected toolkit
+    #[arg(long, requires = "command", conflicts_with_all = ["shell", "json", "github"])]
+    usr_local: bool,
     /// What a bound Python calls, with its environment
     #[arg(long, hide = true, requires = "project")]
     binding: Option<PathBuf>,
@@ -93,7 +96,7 @@ fn run(env: &Env, mut arguments: Vec<OsString>) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if !args.command.is_empty() {
-        return run_command(&context?, request, &args.command);
+        return run_command(&context?, request, &args.command, args.usr_local);
     }
     let shell = args.shell.unwrap_or_else(|| Shell::usual(env));
     let outcome = context.and_then(|context| changes_for(&context, request, &[]));
@@ -140,9 +143,15 @@ pub(super) fn run_command(
     context: &Context,
     request: Option<Request>,
     command: &[OsString],
+    as_usr_local: bool,
 ) -> Result<ExitCode> {
     let (program, arguments) = command.split_first().context("there is no command to run")?;
-    let (mut changes, _) = changes_for(context, request, command)?;
+    let (mut changes, toolkit) = changes_for(context, request, command)?;
+    if let Some(Err(error)) =
+        toolkit.filter(|_| as_usr_local).as_ref().map(launch::usr_local::enter)
+    {
+        return Ok(fail(&error, CANNOT_RUN));
+    }
     launch::pip::constrain(&mut changes, &context.home, command);
     Ok(launch::command(context, program, arguments, &changes)
         .and_then(launch::hand_over)

@@ -47,6 +47,7 @@ fn set(context: &Context, request: &Request) -> Result<()> {
         let outcome =
             install::install(context, &downloader, order, None).inspect(outcome::announce)?;
         advice::warn_if_machine_cannot_run(context, &outcome.receipt.release);
+        advice::warn_if_named_compiler_misfits(context, &outcome.toolkit);
     }
     let toolkit = Selection::plain(request.clone(), Origin::Argument).toolkit(home)?;
     Settings::store(home, Setting::Default, Some(&request.to_string()))?;

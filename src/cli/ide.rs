@@ -1,14 +1,14 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::output::{note, say};
 use crate::context::Context;
-use crate::environment::ide::{Setup, presets, props};
-use crate::model::Hint;
+use crate::environment::Entry;
+use crate::environment::ide::{Setup, presets, props, write_for_editors};
 use crate::select;
 
-/// Write a CMake user preset and a .props file for Visual Studio (Windows only)
+/// Set editors up: a CMake user preset, and .clangd or, on Windows, a .props file
 #[derive(clap::Args)]
 #[allow(clippy::doc_markdown, reason = "this is help text")]
 pub struct Args {
@@ -17,30 +17,40 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
-    if !cfg!(windows) {
-        return Err(anyhow!("`cudaup ide` sets up Visual Studio, so it runs only on Windows")
-            .hint("start the editor as `cuda-env EDITOR`, which gives it the selected toolkit"));
-    }
     let selection = context.selection(None)?;
     let toolkit = select::required(&context.home, selection.as_ref())?;
     toolkit.installed_program("nvcc")?;
-    let setup = Setup::of(&toolkit, context.machine.toolsets())?;
+
     let pinned = selection.as_ref().and_then(|selection| Some(selection.project()?.folder.clone()));
     let folder = args
         .folder
         .clone()
         .or(pinned)
         .map_or_else(|| context.env.working_folder().map(Into::into), Ok)?;
-    for path in setup.write(&folder)? {
+    let (written, rest) = if cfg!(windows) {
+        let setup = Setup::of(&toolkit, context.machine.toolsets())?;
+        let rest = format!(
+            "in a .vcxproj, import {} and $(CudaupTargets) in place of NVIDIA's two files, and choose the toolset {}",
+            props::FILE,
+            setup.msvc
+        );
+        (setup.write(&folder)?, rest)
+    } else {
+        let entry =
+            Entry { context, toolkit: &toolkit, selection: selection.as_ref(), program: None };
+        if !toolkit.layout().includes().iter().any(|it| it.join("curand_mtgp32_kernel.h").exists())
+        {
+            note(format_args!(
+                "clangd needs cuRAND's headers: `{}`",
+                toolkit.command_to_add(&"curand-headers".parse()?)
+            ));
+        }
+        (write_for_editors(entry, &folder)?, "clangd reads the commands that it writes".into())
+    };
+    for path in written {
         say(format_args!("Wrote {}", path.display()));
     }
-    note(format_args!(
-        "with CMake, choose the preset `{}`; in a .vcxproj, import {} and $(CudaupTargets) in place \
-         of NVIDIA's two files, and choose the toolset {}",
-        presets::NAME,
-        props::FILE,
-        setup.msvc
-    ));
+    note(format_args!("with CMake, choose the preset `{}`; {rest}", presets::NAME));
     note("both files hold this machine's paths: keep them out of version control");
     Ok(())
 }

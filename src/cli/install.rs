@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
@@ -15,6 +16,7 @@ use crate::install::{self, Order, Outcome};
 use crate::model::{Hint, Platform, Request};
 use crate::project::{Lockfile, Project};
 use crate::select::{Origin, Selection};
+use crate::store::TYPICAL_EXPANSION;
 use crate::toolkit::Receipt;
 
 /// Install a toolkit, or what this project's pin and lock ask for
@@ -24,8 +26,8 @@ use crate::toolkit::Receipt;
 pub struct Args {
     /// 12, 12.4, 12.4.1, cu124, latest, or auto for what this project's framework needs
     /// [default: the project's .cuda-version]
-    #[arg(value_parser = with_hint::<RequestOrAuto>)]
-    request: Option<RequestOrAuto>,
+    #[arg(id = "request", value_parser = with_hint::<RequestOrAuto>)]
+    requests: Vec<RequestOrAuto>,
     #[command(flatten)]
     contents: InstallArgs,
     #[command(flatten)]
@@ -58,6 +60,20 @@ Examples:
   cudaup install                          what .cuda-version and cuda.lock ask for";
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
+    let [_, _, ..] = args.requests[..] else { return one(context, args, args.requests.first()) };
+    if args.into.is_some() || !args.files.from.is_empty() {
+        return Err(anyhow!("--into and --from are for one release").hint("give one at a time"));
+    }
+    // Nothing is fetched unless every name is right.
+    for request in &args.requests {
+        if let RequestOrAuto::Request(request @ (Request::System | Request::Linked(_))) = request {
+            return Err(crate::catalog::unknown(request, &BTreeSet::new()));
+        }
+    }
+    args.requests.iter().try_for_each(|request| one(context, args, Some(request)))
+}
+
+fn one(context: &Context, args: &Args, request: Option<&RequestOrAuto>) -> Result<()> {
     let (downloader, catalog) = (downloader(context, args.offline)?, Catalog::of(&context.home));
     let (platform, spec) =
         (args.platform.clone().unwrap_or_else(Platform::host), args.contents.spec());
@@ -71,7 +87,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             install::consult(&downloader, request, std::slice::from_ref(&platform), spec)
         }
     };
-    let (mut order, project) = if let Some(request) = &args.request {
+    let (mut order, project) = if let Some(request) = request {
         if matches!(request, RequestOrAuto::Auto)
             && !args.dry_run
             && auto::is_open_ended(&Workspace::here(&context.env)?)
@@ -211,6 +227,7 @@ fn in_home(
             say("It is now the default.");
         }
         advice::warn_if_machine_cannot_run(context, &outcome.receipt.release);
+        advice::warn_if_named_compiler_misfits(context, &outcome.toolkit);
     }
     Ok(outcome)
 }
@@ -272,8 +289,15 @@ fn print_plan(downloader: &Downloader, receipt: &Receipt, as_json: bool) -> Resu
         }));
     }
     output::table(&rows)?;
+    let unpacked = sizes
+        .iter()
+        .copied()
+        .sum::<Option<u64>>()
+        .map(|it| DecimalBytes(it.saturating_mul(TYPICAL_EXPANSION)));
+    let on_disk =
+        unpacked.map(|it| format!(", and take up to about {it:.0} on disk")).unwrap_or_default();
     say(format_args!(
-        "CUDA {release} for {platform} would fetch {}",
+        "CUDA {release} for {platform} would fetch {}{on_disk}",
         output::files_and_size(&sizes)
     ));
     Ok(())

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use indicatif::DecimalBytes;
 use serde::Serialize;
 use serde_json::json;
 
@@ -9,8 +10,10 @@ use crate::catalog::Catalog;
 use crate::context::Context;
 use crate::files;
 use crate::host::toolkits;
-use crate::model::Version;
+use crate::model::compatibility::Series;
 use crate::model::text::listed;
+use crate::model::{Platform, Version};
+use crate::prefix::Prefix;
 use crate::shell::{Shell, Step};
 use crate::toolkit::{Toolkit, ToolkitId, release_of_folder};
 
@@ -37,6 +40,8 @@ struct Entry {
     /// `None` for a linked folder that no longer holds a toolkit.
     release: Option<Version>,
     kind: Kind,
+    /// On disk, in bytes.
+    size: Option<u64>,
     selected: bool,
     default: bool,
 }
@@ -57,7 +62,7 @@ fn installed(context: &Context, as_json: bool) -> Result<()> {
     output::table(&entries.iter().map(row).collect::<Vec<_>>())?;
     if entries.is_empty() {
         say(
-            "No toolkit is installed. Run `cudaup install 12.9`, or see `cudaup list --available`.",
+            "No toolkit is installed. Run `cudaup init` in a project, or `cudaup install auto`, or see `cudaup list --available`.",
         );
     }
     for (release, folder) in toolkits::found(&context.env) {
@@ -78,9 +83,10 @@ fn entries(context: &Context) -> Result<Vec<Entry>> {
     let selection = context.selection(None).ok().flatten();
     let selected = selection.and_then(|selection| selection.toolkit_as_it_is(home).ok()?);
     let default = context.settings.default_toolkit().and_then(|it| home.find_plain(&it).ok()?);
-    let entry = |name: String, path, release, kind| {
+    let entry = |name: String, path: PathBuf, release, kind| {
+        let size = Prefix::at(&path).size();
         let is = |toolkit: &Option<Toolkit>| toolkit.as_ref().is_some_and(|it| it.name() == name);
-        Entry { selected: is(&selected), default: is(&default), name, path, release, kind }
+        Entry { selected: is(&selected), default: is(&default), name, path, release, kind, size }
     };
 
     let mut entries = Vec::new();
@@ -99,7 +105,7 @@ fn entries(context: &Context) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn row(entry: &Entry) -> [String; 3] {
+fn row(entry: &Entry) -> [String; 4] {
     let kind = match (&entry.kind, &entry.release) {
         (Kind::Installed, _) => None,
         (Kind::Shared, _) => Some("shared".into()),
@@ -108,7 +114,14 @@ fn row(entry: &Entry) -> [String; 3] {
     };
     let marks =
         [entry.selected.then(|| "selected".into()), entry.default.then(|| "default".into()), kind];
-    [entry.name.clone(), listed(marks.into_iter().flatten()), entry.path.display().to_string()]
+    let size =
+        entry.size.map(|it| format!("{:>9}", DecimalBytes(it).to_string())).unwrap_or_default();
+    [
+        entry.name.clone(),
+        listed(marks.into_iter().flatten()),
+        size,
+        entry.path.display().to_string(),
+    ]
 }
 
 fn available(context: &Context, as_json: bool) -> Result<()> {
@@ -119,8 +132,23 @@ fn available(context: &Context, as_json: bool) -> Result<()> {
             .iter()
             .find(|toolkit| toolkit.id == ToolkitId::plain(release.clone()))
             .map(|toolkit| &toolkit.prefix);
-        entries.push(json!({ "name": release, "path": path }));
-        rows.push([release.to_string(), path.map(|_| "installed".into()).unwrap_or_default()]);
+        let (series, platform) = (Series::of(&release), Platform::host());
+        let (driver, architectures) = (series.oldest_driver(&platform), series.architectures());
+        let [oldest, newest] = series.msvc.map(|it| format!("14.{}", it.saturating_sub(1900)));
+        let gcc = series.newest_working_gcc();
+        entries.push(json!({ "name": release, "path": path, "driver": driver, "architectures": architectures, "gcc": gcc, "clang": series.clang, "msvc": series.msvc }));
+        let clang = series.clang.iter().map(|it| format!("clang {it}"));
+        rows.push([
+            release.to_string(),
+            path.map(|_| "installed".into()).unwrap_or_default(),
+            format!("driver {}+", driver.major()),
+            format!("sm_{} to sm_{}", architectures[0], architectures[architectures.len() - 1]),
+            if platform.is_windows() {
+                format!("MSVC {oldest} to {newest}")
+            } else {
+                format!("up to {}", listed([format!("gcc {gcc}")].into_iter().chain(clang)))
+            },
+        ]);
     }
     if as_json { output::json(&entries) } else { output::table(&rows) }
 }

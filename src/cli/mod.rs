@@ -26,6 +26,7 @@ mod link;
 mod list;
 mod lock;
 mod mirror;
+mod modulefiles;
 mod pin;
 mod pip;
 mod prefix;
@@ -39,6 +40,7 @@ mod venv;
 mod verify;
 mod which;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -56,7 +58,7 @@ use crate::{launch, resources};
 
 /// Install CUDA toolkits without root, and give each project its own.
 #[derive(Parser)]
-#[command(name = "cudaup", version, after_help = EXAMPLES)]
+#[command(name = "cudaup", version, override_usage = "cudaup [+REQUEST] <COMMAND>", after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -66,10 +68,10 @@ const EXAMPLES: &str = "\
 Examples:
   cudaup init                    choose, pin and install this project's toolkit
   cudaup pip install .           build a Python package with it
-  cudaup install 12.9            install a toolkit; the first one becomes the default
+  cudaup install auto            install the toolkit that suits this machine; the first becomes the default
   cudaup pin 12.4                use 12.4 in this folder and below
   cuda-env make                  run a whole build with the selected toolkit
-  make 2>&1 | cudaup explain     name the cause of a failed build, and its cure";
+  cudaup explain --fix -- make   name the cause of a failed build, and cure it";
 
 #[derive(Subcommand)]
 enum Command {
@@ -96,6 +98,7 @@ enum Command {
     Explain(explain::Args),
     Hook(hook::Args),
     Ide(ide::Args),
+    Modulefiles(modulefiles::Args),
     Config(config::Args),
     Completions(completions::Args),
     #[command(name = "self")]
@@ -104,10 +107,45 @@ enum Command {
 
 pub fn main() -> ExitCode {
     completions::answer_if_asked();
+    let mut arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    match launch::take_request(&mut arguments) {
+        Ok(Some(request)) if arguments.first().is_some_and(|it| it == "install") => {
+            arguments.insert(1, request.to_string().into())
+        }
+        // SAFETY: there is no other thread yet. As a variable it also reaches the commands that this one runs.
+        Ok(Some(request)) => unsafe { std::env::set_var(variables::TOOLKIT, request.to_string()) },
+        Ok(None) => {}
+        Err(error) => return exit_with(Err(error)),
+    }
     let env = &Env::from_process();
     logger::init(env);
-    let cli = Cli::try_parse().unwrap_or_else(|error| usage::with_tip(error).exit());
-    dispatch(env, cli.command).unwrap_or_else(|error| fail(env, error))
+    let cli = Cli::try_parse_from(std::iter::once("cudaup".into()).chain(arguments));
+    let command = cli.unwrap_or_else(|error| usage::with_tip(error).exit()).command;
+    let may_change_default = command.may_change_default();
+    let status = dispatch(env, command).unwrap_or_else(|error| fail(env, error));
+    if may_change_default
+        && let Err(error) = Home::locate(env).and_then(|home| crate::install::link_default(&home))
+    {
+        log::debug!("cannot link the default toolkit: {error:#}");
+    }
+    status
+}
+
+impl Command {
+    fn may_change_default(&self) -> bool {
+        match self {
+            Self::Install(args) => !args.dry_run,
+            other => matches!(
+                other,
+                Self::Init(_)
+                    | Self::Uninstall(_)
+                    | Self::Default(_)
+                    | Self::Link(_)
+                    | Self::Config(_)
+                    | Self::Component(_)
+            ),
+        }
+    }
 }
 
 pub fn shim_main() -> ExitCode {
@@ -178,6 +216,7 @@ fn dispatch(env: &Env, command: Command) -> Result<ExitCode> {
         Command::Lock(args) => lock::run(&context()?, &args),
         Command::Mirror(args) => mirror::run(&context()?, &args),
         Command::Verify(args) => return verify::run(&context()?, &args),
+        Command::Modulefiles(args) => modulefiles::run(&context()?, &args),
         Command::Prune(args) => prune::run(&context()?, &args),
         Command::Config(args) => config::run(&Context::load_known(env, Home::locate(env)?)?, &args),
         Command::Completions(args) => completions::run(&args),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use indicatif::DecimalBytes;
+
 use super::output::say;
 use crate::install::Outcome;
 use crate::model::Component;
@@ -15,7 +17,10 @@ pub fn announce(Outcome { toolkit, receipt, before }: &Outcome) {
         format!("CUDA {} ({contents})", toolkit.name())
     };
     match before {
-        None => say(format_args!("Installed {title} in {}", toolkit.prefix.display())),
+        None => {
+            let size = DecimalBytes(receipt.size.unwrap_or(0));
+            say(format_args!("Installed {title} in {}, {size} on disk", toolkit.prefix.display()));
+        }
         Some(before) if before == receipt => {
             return say(format_args!("{title} is already installed"));
         }

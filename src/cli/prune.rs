@@ -24,12 +24,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     let bytes: u64 = unused.iter().map(|(_, bytes)| bytes).sum();
     let (mut entries, mut rows) = (Vec::new(), Vec::new());
     for (toolkit, wanted_by) in &prune::wanted_by(&context.home, &context.settings)? {
-        let size = toolkit
-            .receipt()
-            .ok()
-            .flatten()
-            .and_then(|receipt| Prefix::at(&toolkit.prefix).file_list(&receipt).ok())
-            .map_or(0, |list| list.size());
+        let size = Prefix::at(&toolkit.prefix).size().unwrap_or(0);
         entries.push(json!({ "name": toolkit.name(), "size": size, "wanted-by": wanted_by }));
         let wanted = if wanted_by.is_empty() {
             format!("no known pin asks for it: `cudaup uninstall {}`", toolkit.name())

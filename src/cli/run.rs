@@ -28,5 +28,5 @@ pub fn run(context: &Context, args: &Args) -> Result<ExitCode> {
              `cuda-env {name}`"
         )));
     }
-    cuda_env::run_command(context, Some(args.request.clone()), &args.command)
+    cuda_env::run_command(context, Some(args.request.clone()), &args.command, false)
 }

@@ -9,14 +9,8 @@ pub fn with_tip(mut error: clap::Error) -> clap::Error {
     let command = std::env::args_os().nth(1).unwrap_or_default();
     let command = command.to_string_lossy();
     let refused = |kind| error.get(kind).map(ToString::to_string);
-    let tip = if refused(ContextKind::InvalidSubcommand).is_some_and(|word| word == command) {
-        for_command(&command)
-    } else {
-        let is_surplus = refused(ContextKind::InvalidArg).is_some_and(|it| !it.starts_with('-'))
-            && error.kind() == clap::error::ErrorKind::UnknownArgument;
-        (is_surplus && command == "install")
-            .then_some("give one release at a time, and each component after -c: `-c cudnn`")
-    };
+    let is_unknown = refused(ContextKind::InvalidSubcommand).is_some_and(|word| word == command);
+    let tip = for_command(&command).filter(|_| is_unknown);
     if let Some(tip) = tip {
         error.remove(ContextKind::SuggestedSubcommand);
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
@@ -39,9 +33,7 @@ fn for_command(word: &str) -> Option<&'static str> {
         "upgrade" => {
             "`cudaup self update` upgrades cudaup, `cudaup install latest` adds the newest CUDA"
         }
-        _ if word.starts_with('+') => {
-            "`+12.4` is for nvcc and cuda-env; here set CUDAUP_TOOLKIT, or see the command's --help"
-        }
+
         _ if matches!(word.parse(), Ok(Request::Release(_))) => TO_SELECT,
         _ => return None,
     })

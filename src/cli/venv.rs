@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 
@@ -34,7 +34,13 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             .hint("give its path, or create one with `uv venv` or `python -m venv .venv`")?,
     )?
     .components()
-    .collect();
+    .fold(PathBuf::new(), |path, name| match name {
+        // As the project's own `.venv` would be spelled.
+        Component::ParentDir => {
+            dunce::canonicalize(path.join(name)).unwrap_or_else(|_| path.join(name))
+        }
+        _ => path.join(name),
+    });
     if !args.remove {
         return bind(context, &environment, &project?.folder);
     }

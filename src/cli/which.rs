@@ -32,7 +32,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         Some(toolkit) => toolkit.installed_program(tool)?,
         None => next::on_path(&context.env, tool)
             .with_context(|| format!("no toolkit of cudaup's is selected, and PATH has no {tool}"))
-            .hint("run `cudaup default 12.9`, or `cudaup pin 12.9` in a project")?,
+            .hint("run `cudaup init` in a project, or `cudaup install auto`")?,
     };
     output::data(path.display())
 }

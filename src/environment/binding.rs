@@ -23,7 +23,7 @@ use crate::toolkit::Toolkit;
 const SOURCE: &str = include_str!("../../shims/binding.py");
 
 /// With those that can conflict, the variables on which a toolkit's environment depends.
-const INPUTS: &str = "HOME XDG_CACHE_HOME CC CXX CUDAHOSTCXX NVCC_CCBIN CUDAARCHS TORCH_CUDA_ARCH_LIST TORCH_EXTENSIONS_DIR \
+const INPUTS: &str = "HOME XDG_CACHE_HOME XLA_FLAGS TRITON_PTXAS_PATH CC CXX CUDAHOSTCXX NVCC_CCBIN CUDAARCHS TORCH_CUDA_ARCH_LIST TORCH_EXTENSIONS_DIR \
     PIP_CACHE_DIR CGO_CPPFLAGS CMAKE_TOOLCHAIN_FILE CUDAUP_TOOLKIT CUDAUP_ARCH CUDAUP_CHOSEN CUDAUP_HOME CUDAUP_SHARED";
 
 /// Returns false if it was bound already.

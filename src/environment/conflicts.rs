@@ -20,8 +20,6 @@ const POINTERS: &[&str] = &[
     "CUDA_BIN_PATH",
     "CUDA_INC_PATH",
     "CUDA_LIB_PATH",
-    "CUDA_INSTALL_PATH",
-    "CUDA_DIR",
     "TF_CUDA_PATHS",
     // In NVIDIA's MSBuild files it beats the folder that CMake's toolset names.
     "CudaToolkitDir",

@@ -14,6 +14,7 @@ pub(crate) mod github;
 pub(crate) mod guards;
 pub(crate) mod hook;
 pub(crate) mod ide;
+pub(crate) mod modulefiles;
 pub(crate) mod outputs;
 mod python;
 pub(crate) mod toolchain;
@@ -31,6 +32,7 @@ pub use self::changes::Changes;
 use self::outputs::{Purpose, SourceTree, Stamp};
 use crate::context::Context;
 use crate::env::variables;
+use crate::host::compiler::HostCompiler;
 use crate::host::{frameworks, gpu};
 use crate::model::{ADDON_VARIABLES, Family, Version};
 use crate::project::Project;
@@ -47,9 +49,22 @@ const ROOTS: &[&str] = &[
     "CUDA_TOOLKIT_ROOT_DIR",
     "CUDA_TOOLKIT_PATH",
     "CUDA_LIBRARY_PATH",
+    // Makefiles' own.
+    "CUDAPATH",
+    "CUDA_DIR",
+    "CUDADIR",
+    "CUDAROOT",
+    "CUDA_INSTALL_PATH",
 ];
 
 pub const LOADER_PATH: &str = "LD_LIBRARY_PATH";
+
+/// A toolkit's variables, apart from any process.
+pub struct Description {
+    pub values: Vec<(&'static str, PathBuf)>,
+    /// The folders that lead each search path, in their order.
+    pub folders: Vec<(&'static str, PathBuf)>,
+}
 
 /// A toolkit that is about to be used, and what for.
 #[derive(Clone, Copy)]
@@ -81,6 +96,18 @@ impl Entry<'_> {
         self.set_toolkit(&mut changes, self.toolkit.receipt()?.as_ref())?;
         changes.record_choices()?;
         Ok(changes)
+    }
+
+    /// For a file that other programs apply later, to variables that are not known now.
+    pub fn description(&self) -> Result<Description> {
+        let Self { context, toolkit, .. } = *self;
+        let receipt = toolkit.receipt()?;
+        let mut values = roots(&Changes::default(), toolkit, receipt.as_ref());
+        let compiler = context.machine.fitting_compiler(toolkit).ok();
+        if let Some(HostCompiler::Addon(gcc) | HostCompiler::Fitting(gcc)) = compiler {
+            values.push(("CUDAHOSTCXX", gcc.cxx));
+        }
+        Ok(Description { values, folders: search_paths(toolkit, receipt.as_ref()) })
     }
 
     /// What code that is compiled under `changes` depends on. `python` is the environment that it is for.
@@ -137,6 +164,7 @@ impl Entry<'_> {
             }
             if let Some(environment) = &python {
                 python::offer_addons(&mut changes, &context.home, environment, receipt.as_ref())?;
+                python::offer_compiler(&mut changes, environment, toolkit, &self.targets());
             }
             compiler::pass_on(&mut changes, &context.machine.under(env), toolkit, self.pinned());
         }
@@ -268,8 +296,11 @@ fn search_paths(toolkit: &Toolkit, receipt: Option<&Receipt>) -> Vec<(&'static s
     }
     let (headers, linker) =
         if cfg!(windows) { ("INCLUDE", "LIB") } else { ("CPATH", "LIBRARY_PATH") };
-    let mut lists =
-        vec![("PATH", layout.programs()), (headers, layout.includes()), (linker, layout.link)];
+    let mut lists = vec![
+        ("PATH", layout.programs()),
+        (headers, layout.includes()),
+        (linker, layout.link.clone()),
+    ];
     if !cfg!(windows) {
         if receipt.is_some_and(|receipt| needs_compat(receipt, gpu::kernel_driver)) {
             lists.push((LOADER_PATH, vec![toolkit.prefix.join(Family::COMPAT)]));
@@ -278,9 +309,9 @@ fn search_paths(toolkit: &Toolkit, receipt: Option<&Receipt>) -> Vec<(&'static s
         // Behind the libraries, so that only the driver's are taken from the stubs.
         let stubs = layout.libraries.join("stubs");
         lists.extend([
-            ("CMAKE_LIBRARY_PATH", vec![layout.libraries.clone(), stubs]),
+            ("CMAKE_LIBRARY_PATH", [layout.loaded(), vec![stubs]].concat()),
             ("PKG_CONFIG_PATH", Vec::from_iter(pkg_config)),
-            (LOADER_PATH, vec![layout.libraries]),
+            (LOADER_PATH, layout.loaded()),
         ]);
     }
     lists

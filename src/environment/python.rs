@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Changes;
+use super::{Changes, Targets};
 use crate::env::Env;
 use crate::files;
 use crate::home::{Home, cache};
+use crate::host::frameworks;
 use crate::host::python::{self, site_packages};
 use crate::model::{ADDON_VARIABLES, Version};
 use crate::project::Project;
@@ -74,6 +75,40 @@ pub(super) fn offer_addons(
         }
     }
     Ok(())
+}
+
+/// Gives Triton a ptxas for GPUs that its own is too old for, and XLA a libdevice if it has none.
+pub(super) fn offer_compiler(
+    changes: &mut Changes,
+    environment: &Path,
+    toolkit: &Toolkit,
+    targets: &Targets,
+) {
+    const XLA_OPTION: &str = "--xla_gpu_cuda_data_dir=";
+    for site in site_packages(environment) {
+        let is_beyond = |own: Version| {
+            let mut ranges = targets.list.iter().filter_map(|it| it.releases());
+            ranges.any(|it| {
+                it.contains(toolkit.release()) && it.since.is_some_and(|since| own < since)
+            })
+        };
+        if changes.get("TRITON_PTXAS_PATH").is_none()
+            && site.join("triton").is_dir()
+            && frameworks::torch_release(&site).is_some_and(is_beyond)
+        {
+            changes.choose("TRITON_PTXAS_PATH", toolkit.program("ptxas"));
+        }
+        let has = |folders: [&str; 2]| folders.iter().any(|it| site.join(it).is_dir());
+        let flags = changes.get("XLA_FLAGS").unwrap_or_default().to_string_lossy().into_owned();
+        let prefix = toolkit.prefix.to_string_lossy();
+        if has(["tensorflow", "jaxlib"])
+            && !has(["nvidia/cuda_nvcc", "nvidia/cu13/nvvm"])
+            && !flags.contains(XLA_OPTION)
+            && !prefix.contains(' ')
+        {
+            changes.choose("XLA_FLAGS", format!("{flags} {XLA_OPTION}{prefix}").trim());
+        }
+    }
 }
 
 /// A prefix of links. Wheels have only `libcudnn.so.9`, and the linker looks for `libcudnn.so`.

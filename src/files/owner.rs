@@ -22,6 +22,15 @@ pub fn other_owner(path: &Path) -> Option<u32> {
     (owner != user()).then_some(owner)
 }
 
+/// Whether a folder is another user's, and this one cannot write to it.
+pub fn is_others_to_write(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return other_owner(folder).is_some()
+        && rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err();
+    #[cfg(not(unix))]
+    return other_owner(folder).is_some();
+}
+
 pub fn is_public(folder: &Path) -> bool {
     #[cfg(unix)]
     return folder

@@ -33,11 +33,21 @@ pub struct Home {
 impl Home {
     /// Finds the user's home and the shared one. Creates nothing.
     pub fn locate(env: &Env) -> Result<Self> {
-        let root = env.path(variables::HOME).or_else(|| home_of(env.program()));
+        // A site's programs serve its users too, whose own homes are elsewhere.
+        let named = env.path(variables::SHARED);
+        let is_sites = |root: &PathBuf| {
+            named.as_ref().is_some_and(|it| files::is_same(it, root))
+                || files::owner::is_others_to_write(root)
+        };
+        let (sites, own): (Vec<_>, Vec<_>) = home_of(env.program())
+            .filter(|_| !env.has(variables::HOME))
+            .into_iter()
+            .partition(is_sites);
+        let root = env.path(variables::HOME).or(own.into_iter().next());
         let mut home = Self::at(&root.map_or_else(default_root, Ok)?)?;
         home.sudo_user =
             env.text("SUDO_UID").filter(|_| files::owner::is_root()).and_then(|it| it.parse().ok());
-        if let Some(shared) = env.path(variables::SHARED) {
+        if let Some(shared) = named.or(sites.into_iter().next()) {
             let shared = Self::at(&shared)?;
             if !shared.root.is_dir() {
                 return Err(anyhow!(
@@ -177,6 +187,11 @@ impl Home {
 
     pub fn toolkits(&self) -> PathBuf {
         self.root.join("toolkits")
+    }
+
+    /// A link to the default toolkit.
+    pub fn default_link(&self) -> PathBuf {
+        self.root.join("default")
     }
 
     /// One file per toolkit adopted with `cudaup link`.

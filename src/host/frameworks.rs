@@ -111,6 +111,11 @@ pub fn installed_in(state: EnvState, environment: &Path) -> Vec<Framework> {
     found
 }
 
+/// The series that the PyTorch in a folder of packages was built with.
+pub fn torch_release(site: &Path) -> Option<Version> {
+    torch(site)?.2.pop()
+}
+
 /// Stands for the build of PyTorch in an environment.
 pub fn torch_build(environment: &Path) -> Option<String> {
     let sites = site_packages(environment);

@@ -89,7 +89,9 @@ impl<'a> Edit<'a> {
         let compose = |receipt: &mut Receipt| {
             let of_picks: Vec<_> =
                 receipt.picks.iter().map(|pick| &stored[&pick.artifact.checksum]).collect();
-            prefix::compose(receipt, &of_picks, &launcher)
+            let mut tree = prefix::compose(receipt, &of_picks, &launcher)?;
+            self.borrow_for(&mut tree);
+            anyhow::Ok(tree)
         };
         let sharing =
             if self.toolkit.kind == Kind::Managed { Sharing::WithStore } else { Sharing::None };
@@ -116,6 +118,18 @@ impl<'a> Edit<'a> {
             commit(&mut without, tree)?;
         }
         commit(receipt, tree)
+    }
+
+    /// Another user's files cannot be hard linked, and copies would fill a quota.
+    fn borrow_for(&self, tree: &mut Tree) {
+        let (home, series) = (&self.context.home, self.toolkit.release().series());
+        let shared = home.with_shared().skip(1).filter(|_| self.toolkit.kind == Kind::Managed);
+        let toolkits = shared.flat_map(|it| it.installed().unwrap_or_default());
+        for lender in toolkits.filter(|it| series.covers(it.release())) {
+            if let Err(error) = Prefix::at(&lender.prefix).lend_to(tree, &home.staging()) {
+                log::debug!("taking nothing from {}: {error:#}", lender.prefix.display());
+            }
+        }
     }
 }
 

@@ -18,13 +18,14 @@ pub use self::prune::tidy;
 use crate::catalog::{Catalog, InstallSpec, Target};
 use crate::context::Context;
 use crate::download::Downloader;
+use crate::env::Env;
 use crate::home::settings::Setting;
 use crate::home::{Home, Settings};
 use crate::model::text::listed;
 use crate::model::{Component, Hint, InnerPath, Part};
 use crate::prefix::{Damage, Prefix};
 use crate::store::CheckDepth;
-use crate::toolkit::{Kind, Receipt, Toolkit, ToolkitId, Variant};
+use crate::toolkit::{Kind, Receipt, Toolkit, ToolkitId, Variant, release_of_folder};
 use crate::{files, resources};
 
 pub struct Outcome {
@@ -39,12 +40,13 @@ pub struct Outcome {
 pub fn install(
     context: &Context,
     downloader: &Downloader,
-    order: Order,
+    mut order: Order,
     into: Option<&Path>,
 ) -> Result<Outcome> {
     resources::prepare_for_install()?;
     let (home, id) = (&context.home, order.id());
-    let is_met = |outcome: &Outcome| order.spec.is_met_by(&outcome.receipt);
+    let asked = order.spec.clone();
+    let is_met = |outcome: &Outcome| asked.is_met_by(&outcome.receipt);
     let outcome = if let Some(outcome) = current(home, &id, into)?.filter(is_met) {
         if outcome.toolkit.kind != Kind::Shared {
             restore_lost_files(context, downloader, &outcome.toolkit)?;
@@ -61,6 +63,9 @@ pub fn install(
             Some(outcome) if is_met(&outcome) => outcome,
             current => {
                 let before = current.map(|outcome| outcome.receipt);
+                if before.is_none() && into.is_none() {
+                    order.start_from_earlier_patch(home)?;
+                }
                 let Order { available, spec, .. } = &order;
                 let target =
                     Target::here(&context.machine, &available.release, &available.platform, spec);
@@ -95,6 +100,37 @@ pub fn make_default_unless_set(context: &Context, toolkit: &Toolkit) -> Result<b
     }
     Settings::store(&context.home, Setting::Default, Some(&toolkit.release().to_string()))
         .map(|()| true)
+}
+
+/// Makes `<home>/default` lead to the stored default. What else may have that name stays.
+pub fn link_default(home: &Home) -> Result<()> {
+    let (link, settings) = (home.default_link(), Settings::load_known(&Env::default(), home)?);
+    let prefix =
+        settings.default_toolkit().and_then(|it| home.find_plain(&it).ok()?).map(|it| it.prefix);
+    let target = prefix.map(|it| it.strip_prefix(home.root()).map_or(it.clone(), Path::to_owned));
+    let is_current = link.read_link().ok() == target
+        || target.as_ref().is_some_and(|it| files::is_same(&link, &home.root().join(it)));
+    if !home.exists() || is_current || link.symlink_metadata().is_ok() && !is_default_link(home) {
+        return Ok(());
+    }
+    remove_default_link(home)?;
+    Ok(target.map_or(Ok(()), |it| files::link_folder(&it, &link))?)
+}
+
+/// A link to a toolkit, or to one that is gone.
+fn is_default_link(home: &Home) -> bool {
+    let link = home.default_link();
+    link.read_link().is_ok()
+        && (!link.exists() || Receipt::path(&link).exists() || release_of_folder(&link).is_some())
+}
+
+pub fn remove_default_link(home: &Home) -> std::io::Result<()> {
+    match is_default_link(home) {
+        // A junction counts as a folder.
+        true if cfg!(windows) => fs_err::remove_dir(home.default_link()),
+        true => files::remove_file(&home.default_link()),
+        false => Ok(()),
+    }
 }
 
 /// The toolkit as it is now, which may be in the shared home.

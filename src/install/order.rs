@@ -4,7 +4,8 @@ use anyhow::{Result, anyhow};
 
 use crate::catalog::{Available, Catalog, InstallSpec, consult, indexes};
 use crate::download::Downloader;
-use crate::model::{ComponentSpec, Hint, Platform, Request, Source, Version};
+use crate::home::Home;
+use crate::model::{ComponentSpec, Hint, Platform, Profile, Request, Source, Version};
 use crate::project::{Lockfile, Pin, Project};
 use crate::toolkit::{Toolkit, ToolkitId, Variant};
 
@@ -78,6 +79,43 @@ impl Order {
         }
         let spec = InstallSpec { components, ..InstallSpec::default() };
         Ok(Self { available: catalog.available_to(&toolkit.managed_receipt()?)?, variant, spec })
+    }
+
+    /// Where no profile is named, a new patch gets what the one before it has.
+    pub(super) fn start_from_earlier_patch(&mut self, home: &Home) -> Result<()> {
+        let Self { available, variant, spec } = self;
+        let earlier = home
+            .find(&Request::Release(available.release.series()), variant)?
+            .filter(|it| *it.release() < available.release);
+        let Some(receipt) = earlier
+            .and_then(|it| it.receipt().ok()?)
+            .filter(|_| spec.profile.is_none() && spec.lock.is_none())
+        else {
+            return Ok(());
+        };
+        let (profile, offered) =
+            (receipt.profile().unwrap_or(Profile::Empty), available.components());
+        available.load_addons(&Catalog::of(home), receipt.components())?;
+        let further = receipt
+            .components()
+            .into_iter()
+            .filter(|it| !profile.holds(it) && !spec.names(it.family()))
+            .filter_map(|component| {
+                let version = receipt.addons.get(component.family()).cloned();
+                let is_offered = offered.contains(component)
+                    || available
+                        .fitting_builds(component.family())
+                        .any(|it| Some(&it.version) == version.as_ref());
+                is_offered.then(|| ComponentSpec { component: component.clone(), version })
+            });
+        let further: Vec<_> = further.collect();
+        log::info!(
+            "starting from the components of CUDA {}; --profile chooses others",
+            receipt.release
+        );
+        spec.components.extend(further);
+        spec.profile = Some(profile);
+        Ok(())
     }
 
     pub fn id(&self) -> ToolkitId {

@@ -54,7 +54,12 @@ pub fn unused(home: &Home, is_dry_run: bool) -> Result<Vec<(PathBuf, u64)>> {
 pub fn wanted_by(home: &Home, settings: &Settings) -> Result<Vec<(Toolkit, Vec<String>)>> {
     let default = settings.default_toolkit().and_then(|request| home.find_plain(&request).ok()?);
     let mut wanted = vec![(default, "the default".to_owned())];
-    for folder in Project::registered(home)? {
+    let built = crate::environment::outputs::records(home)
+        .into_iter()
+        .filter_map(|it| Project::find(home, &it.root).ok()?);
+    for folder in
+        built.map(|it| it.folder).chain(Project::registered(home)?).collect::<BTreeSet<_>>()
+    {
         // Until `install` has run, a lock that an edit has made stale still stands for its toolkit.
         let toolkit = || {
             let project = Project::open(home, &folder).ok()?;

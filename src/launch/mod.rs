@@ -15,6 +15,7 @@ mod process;
 mod run_path;
 pub(crate) mod shim;
 pub(crate) mod tools;
+pub(crate) mod usr_local;
 pub(crate) mod watch;
 mod windows;
 

@@ -18,7 +18,7 @@ pub(super) fn flags(call: &Call, toolkit: &Toolkit, env: &Env) -> Option<Vec<OsS
     if call.has("-static-pie") || call.host_flags().iter().any(|flag| flag == "-static-pie") {
         return None;
     }
-    let libraries = toolkit.layout().libraries;
+    let folders = toolkit.layout().loaded();
     let named = call
         .list("-l")
         .into_iter()
@@ -27,13 +27,14 @@ pub(super) fn flags(call: &Call, toolkit: &Toolkit, env: &Env) -> Option<Vec<OsS
         .linked_files()
         .into_iter()
         .filter_map(|file| Some(file.file_name()?.to_str()?.to_owned()));
-    let is_shared = |file: String| file.contains(".so") && libraries.join(file).exists();
+    let is_shared =
+        |file: String| file.contains(".so") && folders.iter().any(|it| it.join(&file).exists());
     if call.list("-cudart") != ["shared"] && !named.chain(given).any(is_shared) {
         return None;
     }
     // The linker ignores this variable once it has a flag.
     let run_path =
-        std::env::join_paths(env.paths("LD_RUN_PATH").into_iter().chain([libraries])).ok()?;
+        std::env::join_paths(env.paths("LD_RUN_PATH").into_iter().chain(folders)).ok()?;
     Some(vec!["-Xlinker".into(), format!("-rpath={}", quoted(run_path.to_str()?)).into()])
 }
 

@@ -129,7 +129,7 @@ fn tool_named_by(called_as: &Path) -> Result<&str> {
     let name = called_as.file_stem().and_then(|name| name.to_str());
     name.filter(|name| *name != programs::SHIM).ok_or_else(|| {
         anyhow!("{} works only under the name of a tool, such as nvcc", programs::SHIM)
-            .hint("run `cudaup install 12.9`, which sets those names up, and then `nvcc`")
+            .hint("run `cudaup install auto`, which sets those names up, and then `nvcc`")
     })
 }
 

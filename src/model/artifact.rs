@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checksum, Component, InnerPath};
+use super::{Checksum, Component, InnerPath, Version};
 
 /// In order of preference.
 #[derive(
@@ -113,6 +113,12 @@ impl Artifact {
             format!("{}.{}-{}", self.path, part.start, part.end).parse().ok()
         };
         self.part().and_then(of_part).unwrap_or_else(|| self.path.clone())
+    }
+
+    /// That of its first component, as its file's name gives it.
+    pub fn version(&self) -> Option<Version> {
+        let mut words = self.file_name().split('-').filter(|_| !self.is_installer());
+        words.find_map(|word| word.split(".post").next()?.parse().ok().filter(Version::is_exact))
     }
 
     /// Whether it is one of NVIDIA's whole installers, or a patch for one.

@@ -39,6 +39,14 @@ impl Series {
         self.broken_gcc.map_or_else(|| self.gcc.clone(), |broken| Version::new(&[broken - 1]))
     }
 
+    /// The GPU architectures that it compiles for, oldest first.
+    pub fn architectures(&self) -> Vec<u32> {
+        let rows = TABLE.architecture.iter().filter(|row| row.cuda.contains(&self.cuda));
+        let mut all: Vec<u32> = rows.flat_map(|row| row.sm.iter().copied()).collect();
+        all.sort_unstable();
+        all
+    }
+
     /// The driver that runs everything this series builds, PTX included.
     pub fn own_driver(&self, platform: &Platform) -> &Version {
         if platform.is_windows() { &self.windows_driver } else { &self.linux_driver }

@@ -35,6 +35,22 @@ impl Prefix {
             .hint("run `cudaup verify --repair`")
     }
 
+    /// The bytes in the toolkit's own files.
+    pub fn size(&self) -> Option<u64> {
+        let receipt = Receipt::load(&self.root).ok()??;
+        receipt.size.or_else(|| Some(self.file_list(&receipt).ok()?.size()))
+    }
+
+    /// Lets `tree` link to this prefix's files. `scratch` is a folder where `tree` will be.
+    pub fn lend_to(&self, tree: &mut Tree, scratch: &Path) -> Result<()> {
+        if let Some(receipt) = Receipt::load(&self.root)?.filter(|_| self.root.to_str().is_some())
+            && has_symlinks(scratch)?
+        {
+            tree.borrow_from(&self.root, &self.file_list(&receipt)?);
+        }
+        Ok(())
+    }
+
     /// The files that are not as the list has them. It takes no lock, so a file that a change under
     /// way accounts for does not count.
     pub fn damage(&self, depth: CheckDepth) -> Result<Vec<(InnerPath, Damage)>> {
@@ -209,6 +225,7 @@ impl Prefix {
         }
 
         receipt.file_list = FileList::write(&tree, &self.records())?;
+        receipt.size = Some(tree.size());
         if is_new {
             placer.create_all(&work, &self.root)?;
         } else {

@@ -1,7 +1,7 @@
 //! The list of every file that cudaup put in a prefix. Nothing outside it is ever deleted.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,9 @@ pub enum FileRecord {
         /// Why it differs from the file in the archive.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         amended: Option<String>,
+        /// The shared home's file, if this is a link to that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        original: Option<PathBuf>,
     },
     Link(InnerPath),
 }
@@ -90,7 +93,12 @@ impl Serialize for Tree {
 impl FileRecord {
     pub(super) fn of(node: &Node) -> Self {
         match node {
-            Node::Stored { blob, .. } => Self::File {
+            Node::Stored { blob, .. } | Node::Borrowed { blob, .. } => Self::File {
+                original: if let Node::Borrowed { original, .. } = node {
+                    Some(original.clone())
+                } else {
+                    None
+                },
                 size: blob.size,
                 digest: blob.digest,
                 executable: blob.executable,
@@ -101,6 +109,7 @@ impl FileRecord {
                 digest: Digest::of(bytes),
                 executable: *executable,
                 amended: amended.map(str::to_owned),
+                original: None,
             },
             Node::Link(target) => Self::Link(target.clone()),
         }
@@ -112,6 +121,9 @@ impl FileRecord {
 
     /// Whether what is on disk is what cudaup put there, whatever its mode is now. Reads the whole file.
     pub(super) fn is_on_disk(&self, prefix: &Path, path: &InnerPath) -> bool {
+        if let Self::File { original: Some(original), .. } = self {
+            return path.below(prefix).read_link().is_ok_and(|it| it == *original);
+        }
         let mut any_mode = self.clone();
         if let Self::File { executable, .. } = &mut any_mode {
             *executable = false;
@@ -126,7 +138,12 @@ impl FileRecord {
         depth: CheckDepth,
     ) -> Option<Damage> {
         let on_disk = path.below(prefix);
-        let Ok(metadata) = on_disk.symlink_metadata() else { return Some(Damage::Missing) };
+        let is_borrowed = matches!(self, Self::File { original: Some(_), .. });
+        let Ok(metadata) =
+            (if is_borrowed { on_disk.metadata() } else { on_disk.symlink_metadata() })
+        else {
+            return Some(Damage::Missing);
+        };
         let is_intact = match self {
             Self::Link(target) => {
                 on_disk.read_link().is_ok_and(|text| text == Path::new(&path.link_to(target)))

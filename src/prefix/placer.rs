@@ -45,6 +45,7 @@ impl Placer {
     pub fn create(&self, node: &Node, path: &InnerPath, place: &Path) -> io::Result<()> {
         match node {
             Node::Stored { folder, blob } => self.place(&blob.path(folder), blob, path, place),
+            Node::Borrowed { original, .. } => files::symlink(&original.to_string_lossy(), place),
             Node::Link(target) => files::symlink(&path.link_to(target), place),
             Node::Written { bytes, executable, .. } => {
                 files::create_read_only(place, *executable)?.write_all(bytes)

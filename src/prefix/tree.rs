@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use super::file_list::{FileList, FileRecord};
 use crate::files;
 use crate::model::InnerPath;
 use crate::unpack::Blob;
@@ -15,6 +16,8 @@ use crate::unpack::Blob;
 pub enum Node {
     /// A file of the store, in the folder of its artifact.
     Stored { folder: Arc<Path>, blob: Blob },
+    /// A file of the store that the shared home has in a prefix, at this path.
+    Borrowed { blob: Blob, original: PathBuf },
     /// A symbolic link, by the path in the prefix that it leads to.
     Link(InnerPath),
     /// A file that cudaup writes. `amended` says why it differs from the one in the archive.
@@ -115,7 +118,7 @@ impl Tree {
                 (files::read_existing(&blob.path(folder))?.into(), blob.executable)
             }
             Some(Node::Written { bytes, executable, .. }) => (bytes.clone(), *executable),
-            Some(Node::Link(_)) | None => return Ok(()),
+            Some(Node::Link(_) | Node::Borrowed { .. }) | None => return Ok(()),
         };
         let text = String::from_utf8_lossy(&bytes);
         let edited = edit(&text);
@@ -148,6 +151,27 @@ impl Tree {
             }
         }
         None
+    }
+
+    /// Links to the files that the prefix at `lender` has too, which then cost no space here.
+    pub(super) fn borrow_from(&mut self, lender: &Path, list: &FileList) {
+        for (path, node) in &mut self.nodes {
+            if let Node::Stored { blob, .. } = *node
+                && list.0.get(path) == Some(&FileRecord::of(node))
+            {
+                *node = Node::Borrowed { blob, original: path.below(lender) };
+            }
+        }
+    }
+
+    /// The bytes in its own files.
+    pub(super) fn size(&self) -> u64 {
+        let size = |node: &Node| match node {
+            Node::Stored { blob, .. } => blob.size,
+            Node::Written { bytes, .. } => bytes.len() as u64,
+            Node::Link(_) | Node::Borrowed { .. } => 0,
+        };
+        self.nodes.values().map(size).sum()
     }
 
     /// Drops links that lead nowhere, and anything whose name is also that of a folder. After this

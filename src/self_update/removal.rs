@@ -80,6 +80,7 @@ pub fn uninstall(env: &Env, home: &Home) -> Result<Remains> {
 }
 
 fn remove_data(home: &Home) -> Result<()> {
+    crate::install::remove_default_link(home)?;
     // Of every platform. What lies behind a link was put there by somebody else.
     for (name, root) in files::entries(&home.toolkits())? {
         if ToolkitId::is_folder_name(&name) && !root.is_symlink() && root.join(RECORDS).is_dir() {

@@ -57,9 +57,10 @@ pub fn obtain(
     Ok(stored)
 }
 
+/// Real toolkits unpack to between two and four times their download.
+pub const TYPICAL_EXPANSION: u64 = 3;
+
 fn check_space(home: &Home, downloads: &[Download]) -> Result<()> {
-    /// Real toolkits unpack to between two and four times their download.
-    const TYPICAL_EXPANSION: u64 = 3;
     let in_all =
         downloads.iter().filter_map(Download::size).sum::<u64>().saturating_mul(TYPICAL_EXPANSION);
     // What an interrupted run downloaded is part of that, and already on the disk.

@@ -19,6 +19,8 @@ pub struct Layout {
     pub libraries: PathBuf,
     /// What the linker searches.
     pub link: Vec<PathBuf>,
+    /// The folder in which NVIDIA's HPC SDK keeps cuBLAS and the like, apart from the toolkit.
+    pub math_libraries: Option<PathBuf>,
 }
 
 impl Layout {
@@ -32,6 +34,7 @@ impl Layout {
             include: prefix.join("include"),
             libraries,
             link: vec![link],
+            math_libraries: None,
         }
     }
 
@@ -51,12 +54,15 @@ impl Layout {
             .find(|it| holds_runtime(it))
             .or_else(|| folders.iter().find(|it| it.is_dir()));
         let libraries = libraries.unwrap_or(&folders[2]).clone();
-        let link = vec![libraries.clone(), libraries.join("stubs")];
+        let mut link = vec![libraries.clone(), libraries.join("stubs")];
+        let math_libraries = math_libraries_of(prefix);
+        link.extend(math_libraries.iter().map(|it| it.join("lib64")));
         Self {
             prefix: classic.prefix,
             include: include.unwrap_or(classic.include),
             libraries,
             link,
+            math_libraries,
         }
     }
 
@@ -80,7 +86,17 @@ impl Layout {
     /// The folders of headers. From CUDA 13 on, Thrust and CUB lie in one that only nvcc searches unasked.
     pub fn includes(&self) -> Vec<PathBuf> {
         let cccl = Some(self.include.join("cccl")).filter(|folder| folder.is_dir());
-        std::iter::once(self.include.clone()).chain(cccl).collect()
+        std::iter::once(self.include.clone())
+            .chain(cccl)
+            .chain(self.math_libraries.iter().map(|it| it.join("include")))
+            .collect()
+    }
+
+    /// The folders that programs load libraries from, on Linux.
+    pub fn loaded(&self) -> Vec<PathBuf> {
+        std::iter::once(self.libraries.clone())
+            .chain(self.math_libraries.iter().map(|it| it.join("lib64")))
+            .collect()
     }
 
     /// Where `host_config.h`, with the bounds on host compilers, is from 9.0 on, and before.
@@ -92,6 +108,17 @@ impl Layout {
     pub fn host_config(&self) -> String {
         self.host_config_headers().iter().filter_map(|path| files::read_text(path).ok()?).collect()
     }
+}
+
+/// `<sdk>/math_libs/12.4` for `<sdk>/cuda/12.4`, and `<sdk>/math_libs` for `<sdk>/cuda`.
+fn math_libraries_of(prefix: &Path) -> Option<PathBuf> {
+    let cuda = prefix.ancestors().take(2).find(|it| it.ends_with("cuda"))?;
+    let folder: PathBuf = cuda
+        .with_file_name("math_libs")
+        .join(prefix.strip_prefix(cuda).ok()?)
+        .components()
+        .collect();
+    folder.join("include").is_dir().then_some(folder)
 }
 
 /// Programs that come in a folder of their own, and that folder.

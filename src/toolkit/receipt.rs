@@ -31,6 +31,9 @@ pub struct Receipt {
     pub stub_only: BTreeMap<String, Component>,
     /// The name of the list of files, which lies beside the receipt.
     pub file_list: String,
+    /// The bytes in those files.
+    #[serde(default)]
+    pub size: Option<u64>,
 }
 
 /// An artifact, and the components that are taken from it.
@@ -51,6 +54,7 @@ impl Receipt {
             picks: Vec::new(),
             stub_only: BTreeMap::new(),
             file_list: String::new(),
+            size: None,
         }
     }
 
@@ -99,6 +103,15 @@ impl Receipt {
 
     pub fn has(&self, component: &Component) -> bool {
         self.picks.iter().any(|pick| pick.components.contains(component))
+    }
+
+    /// The largest of its profiles.
+    pub fn profile(&self) -> Option<Profile> {
+        self.profiles
+            .iter()
+            .copied()
+            .filter(|it| *it != Profile::Unknown)
+            .max_by_key(|it| (*it != Profile::Runtime, *it))
     }
 
     pub fn is_from_installer(&self) -> bool {

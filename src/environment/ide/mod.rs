@@ -1,18 +1,20 @@
-//! The files that tell Visual Studio about a toolkit.
+//! The files that tell editors and Visual Studio about a toolkit.
 
+mod clangd;
 pub(crate) mod presets;
 pub(crate) mod props;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
+use super::Entry;
 use crate::files;
 use crate::host::msvc::{self, MsvcLimits, Toolset};
 use crate::model::{Hint, Version};
 use crate::toolkit::Toolkit;
 
-/// What an IDE has to know.
+/// What Visual Studio has to know.
 pub struct Setup {
     prefix: PathBuf,
     series: Version,
@@ -45,28 +47,56 @@ impl Setup {
 
     /// Adds to the two files in `folder`, and returns their paths.
     pub fn write(&self, folder: &Path) -> Result<[PathBuf; 2]> {
-        // Both are worked out first, so that a file that cannot be merged leaves both as they were.
-        let updates = [
-            merged(&folder.join(presets::FILE), self, presets::merge)?,
-            merged(&folder.join(props::FILE), self, props::merge)?,
-        ];
-        for (path, text) in &updates {
-            files::replace(path, text.as_bytes())?;
+        write_all([
+            merged(&folder.join(presets::FILE), |text| {
+                presets::merge(text, presets::for_studio(self)?)
+            })?,
+            merged(&folder.join(props::FILE), |text| props::merge(text, self))?,
+        ])
+    }
+}
+
+/// Adds to the files in `folder` that editors on Linux read, and returns their paths.
+pub fn write_for_editors(entry: Entry, folder: &Path) -> Result<[PathBuf; 2]> {
+    let build = presets::build_folder(&entry.toolkit.prefix);
+    write_all([
+        merged(&folder.join(presets::FILE), |text| {
+            presets::merge(text, presets::for_editors(entry)?)
+        })?,
+        merged(&folder.join(clangd::FILE), |text| {
+            clangd::merge(text, entry.toolkit, build.as_ref())
+        })?,
+    ])
+}
+
+/// Both are worked out first, so that a file that cannot be merged leaves both as they were.
+fn write_all(updates: [(PathBuf, String); 2]) -> Result<[PathBuf; 2]> {
+    for (path, text) in &updates {
+        files::replace(path, text.as_bytes())?;
+    }
+    Ok(updates.map(|(path, _)| path))
+}
+
+/// `text` with `block` in place of the marks and what is between them. `None` if it has no marks.
+fn replace_between(text: &str, [first, last]: [&str; 2], block: &str) -> Result<Option<String>> {
+    match (text.find(first), text.find(last)) {
+        (Some(begin), Some(end)) if begin < end => {
+            Ok(Some(format!("{}{block}{}", &text[..begin], &text[end + last.len()..])))
         }
-        Ok(updates.map(|(path, _)| path))
+        (None, None) => Ok(None),
+        _ => bail!("one of cudaup's two marks is missing or out of place"),
     }
 }
 
 fn merged(
     path: &Path,
-    setup: &Setup,
-    merge: fn(Option<&str>, &Setup) -> Result<String>,
+    merge: impl FnOnce(Option<&str>) -> Result<String>,
 ) -> Result<(PathBuf, String)> {
     let attempt = || {
         files::refuse_link(path)?;
         // Decoding anything else would change the user's text.
         let text = files::read_bytes(path)?.map(String::from_utf8).transpose()?;
-        merge(text.as_deref().filter(|text| !text.trim().is_empty()), setup)
+        merge(text.as_deref().filter(|text| !text.trim().is_empty()))
     };
     let text = attempt()
         .with_context(|| format!("cannot add to {}", path.display()))

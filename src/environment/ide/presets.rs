@@ -1,24 +1,29 @@
 //! `CMakeUserPresets.json`. cudaup owns one hidden preset. The visible one that inherits from it is
 //! written once, and is then the user's to change.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::Setup;
+use crate::environment::{Description, Entry};
 use crate::host::msvc::integration;
 
 pub(super) const FILE: &str = "CMakeUserPresets.json";
 pub const NAME: &str = "cudaup";
 const BASE: &str = "cudaup-toolkit";
 
-pub(super) fn merge(existing: Option<&str>, setup: &Setup) -> Result<String> {
+/// `own` has the fields of cudaup's preset that differ between systems.
+pub(super) fn merge(existing: Option<&str>, own: Value) -> Result<String> {
     let text = existing.map_or("{}", |text| text.trim_start_matches('\u{feff}'));
     let mut file: Map<String, Value> = serde_json::from_str(text)?;
     file.entry("version").or_insert(3.into());
     let presets = file.entry("configurePresets").or_insert(json!([]));
     let presets = presets.as_array_mut().context("`configurePresets` is not a list")?;
 
-    let base = base_preset(setup)?;
+    let mut base = json!({ "name": BASE, "hidden": true, "vendor": { NAME: { "note": "`cudaup ide` rewrites this preset" } } });
+    overlay(&mut base, own);
     match presets.iter_mut().find(|preset| preset["name"] == BASE) {
         Some(earlier) => {
             ensure!(earlier["vendor"][NAME].is_object(), "its preset `{BASE}` is not cudaup's");
@@ -39,20 +44,54 @@ pub(super) fn merge(existing: Option<&str>, setup: &Setup) -> Result<String> {
     Ok(format!("{:#}\n", Value::Object(file)))
 }
 
-fn base_preset(setup: &Setup) -> Result<Value> {
-    let literal = |text: &str| text.replace('$', "${dollar}");
+/// A build folder keeps its toolkit, so each toolkit has its own.
+pub(super) fn build_folder(prefix: &Path) -> String {
+    format!("build/cuda-{}", prefix.file_name().unwrap_or_default().display())
+}
+
+fn literal(text: &str) -> String {
+    text.replace('$', "${dollar}")
+}
+
+pub(super) fn for_editors(entry: Entry) -> Result<Value> {
+    let Description { values, folders } = entry.description()?;
+    let text = |path: &Path| literal(&path.to_string_lossy());
+    // Null takes out the compiler that an earlier toolkit needed.
+    let mut environment = Map::from_iter([("CUDAHOSTCXX".into(), Value::Null)]);
+    environment.extend(values.iter().map(|(name, value)| ((*name).into(), text(value).into())));
+    for name in ["PATH", "CMAKE_LIBRARY_PATH"] {
+        let own = folders.iter().filter(|(it, _)| *it == name).map(|(_, folder)| text(folder));
+        environment.insert(
+            name.into(),
+            own.chain([format!("$penv{{{name}}}")]).collect::<Vec<_>>().join(":").into(),
+        );
+    }
+    let architectures: Vec<_> = entry.targets().list.iter().map(|it| it.undotted()).collect();
+    environment.insert(
+        "CUDAARCHS".into(),
+        Some(architectures.join(";")).filter(|it| !it.is_empty()).into(),
+    );
+    let mut preset = json!({
+        "binaryDir": format!("${{sourceDir}}/{}", literal(&build_folder(&entry.toolkit.prefix))),
+        "cacheVariables": { "CMAKE_EXPORT_COMPILE_COMMANDS": "ON" },
+        "environment": environment,
+    });
+    // With makefiles, CMake hides nvcc's include folders in a file that clangd cannot read.
+    if entry.context.env.programs("ninja").next().is_some() {
+        preset["generator"] = "Ninja".into();
+    }
+    Ok(preset)
+}
+
+pub(super) fn for_studio(setup: &Setup) -> Result<Value> {
     let (prefix, path) = (literal(&setup.prefix.to_string_lossy()), literal(&setup.path));
-    let name = literal(&setup.prefix.file_name().unwrap_or_default().to_string_lossy());
+
     let cuda = literal(&integration::cuda_field(&setup.prefix)?);
     Ok(json!({
-        "name": BASE,
-        "hidden": true,
-        "vendor": { NAME: { "note": "`cudaup ide` rewrites this preset" } },
         "generator": setup.generator,
         "architecture": "x64",
         "toolset": format!("{},{cuda}", setup.msvc),
-        // A build folder cannot change its toolset, so each toolkit has its own.
-        "binaryDir": format!("${{sourceDir}}/build/cuda-{name}"),
+        "binaryDir": format!("${{sourceDir}}/{}", literal(&build_folder(&setup.prefix))),
         "cacheVariables": { "CMAKE_VS_DEBUGGER_ENVIRONMENT": format!("PATH={path};%PATH%") },
         "environment": {
             "CUDA_PATH": prefix,
@@ -76,6 +115,9 @@ fn overlay(earlier: &mut Value, new: Value) {
 
 #[cfg(test)]
 mod tests {
+    fn merge(existing: Option<&str>, setup: &Setup) -> Result<String> {
+        super::merge(existing, for_studio(setup)?)
+    }
     use super::super::example;
     use super::*;
 

@@ -1,6 +1,6 @@
 //! `cudaup.props`. cudaup owns the lines between its two marks.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::Setup;
 use crate::host::msvc::integration::MSBUILD_FOLDER;
@@ -17,16 +17,11 @@ pub(super) fn merge(existing: Option<&str>, setup: &Setup) -> Result<String> {
     let text = existing.unwrap_or(EMPTY);
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let block = block(setup).replace('\n', line_end);
-    match (text.find(BEGIN), text.find(END)) {
-        (Some(begin), Some(end)) if begin < end => {
-            Ok(format!("{}{block}{}", &text[..begin], &text[end + END.len()..]))
-        }
-        (None, None) => {
-            let end = text.rfind("</Project>").context("it has no </Project>")?;
-            Ok(format!("{}  {block}{line_end}{}", &text[..end], &text[end..]))
-        }
-        _ => bail!("one of cudaup's two marks is missing or out of place"),
+    if let Some(replaced) = super::replace_between(text, [BEGIN, END], &block)? {
+        return Ok(replaced);
     }
+    let end = text.rfind("</Project>").context("it has no </Project>")?;
+    Ok(format!("{}  {block}{line_end}{}", &text[..end], &text[end..]))
 }
 
 fn block(setup: &Setup) -> String {

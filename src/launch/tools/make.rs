@@ -72,5 +72,5 @@ fn named_in_file(start: &Start, file: &Path) -> Option<OtherToolkit> {
 fn refuse(start: &Start, other: Option<OtherToolkit>) -> Result<()> {
     let Some(other) = other else { return Ok(()) };
     Err(anyhow!("this build's commands name {other}, but CUDA {} is selected", start.toolkit.name())
-        .hint("give the build the selected toolkit's folder, as in `make CUDA_HOME=\"$(cudaup prefix)\"`, or run its configure script again"))
+        .hint("if that is /usr/local/cuda, run the build under `cuda-env --usr-local`; otherwise give it the selected toolkit's folder, as in `make CUDA_HOME=\"$(cudaup prefix)\"`, or run its configure script again"))
 }
