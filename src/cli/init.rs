@@ -10,9 +10,8 @@ use crate::catalog::{InstallSpec, consult};
 use crate::context::Context;
 use crate::diagnose::{Workspace, auto};
 use crate::environment::{binding, uv_project};
-use crate::model::text::listed;
 use crate::model::{ComponentSpec, Family, Hint, Profile, Request, Version, hint};
-use crate::project::{Architecture, Architectures, PIN_FILE, Project};
+use crate::project::{Architectures, PIN_FILE, Project};
 use crate::select;
 
 /// Set this project up: choose and pin its toolkit, install it, and bind its Python environment
@@ -139,7 +138,7 @@ fn write_pin(
             Request::Release(series)
         }
     };
-    let mut lines = Vec::new();
+
     let mut components: BTreeSet<ComponentSpec> = args.components.iter().cloned().collect();
     let (mut profile, mut arch) = (args.profile, args.arch.clone());
     if request.is_a_release() {
@@ -152,7 +151,7 @@ fn write_pin(
                     .into_iter()
                     .filter(|it| profile.is_none_or(|profile| !profile.holds(&it.component))),
             );
-            arch = Some(arch.map_or_else(|| architectures(context, &release), Ok)?);
+            arch = Some(arch.map_or_else(|| architectures(workspace, &release), Ok)?);
         }
         if let Some(other) = arch
             .iter()
@@ -175,9 +174,12 @@ fn write_pin(
             components.insert(gcc);
         }
     }
-    lines.extend(profile.map(|it| ("profile".to_owned(), it.to_string())));
-    lines.extend(pin::lines_for(earlier.map(|it| &it.pin), &Vec::from_iter(components)));
-    lines.extend(arch.map(|it| ("arch".to_owned(), it.to_string())));
+    let lines = pin::lines_for(
+        earlier.map(|it| &it.pin),
+        profile,
+        &Vec::from_iter(components),
+        arch.as_ref(),
+    );
     if pin::write(context, folder, &request, &lines)? {
         let lines = lines.iter().map(|(key, value)| format!("{key} = {value}"));
         let all = [request.to_string()].into_iter().chain(lines).collect::<Vec<_>>();
@@ -186,32 +188,20 @@ fn write_pin(
     Ok(())
 }
 
-/// This machine's, with PTX for the newest.
-fn architectures(context: &Context, release: &Version) -> Result<Architectures> {
-    let own: BTreeSet<Architecture> = context
-        .machine
-        .driver()
-        .gpus()
-        .iter()
-        .map(|it| Architecture::plain(it.architecture).under(release))
-        .collect();
-    let mut all = Architectures { listed: own.into_iter().collect(), has_native: false };
-    if all.is_empty() {
-        let examples = listed([
-            "8.0 for an A100",
-            "8.6 for an RTX 30",
-            "8.9 for an RTX 40",
-            "9.0 for an H100",
-        ]);
-        let answer = output::ask(&format!(
-            "No GPU was found. Which architectures will run this project ({examples})?"
-        ))?;
-        let answer = answer
-            .context("no GPU was found, so cudaup cannot tell which architectures to build for");
-        all = answer
-            .hint(format!("pass them, as in `cudaup init --arch 8.0+PTX`: {examples}"))?
-            .parse()?;
+/// This machine's, or those that the user names.
+fn architectures(workspace: &Workspace, release: &Version) -> Result<Architectures> {
+    const EXAMPLES: &str = "8.0 for an A100, 8.6 for an RTX 30, 8.9 for an RTX 40, 9.0 for an H100";
+    if let Some(own) = auto::architectures(workspace, release) {
+        return Ok(own);
     }
+    let answer = output::ask(&format!(
+        "No GPU was found. Which architectures will run this project ({EXAMPLES})?"
+    ))?;
+    let answer =
+        answer.context("no GPU was found, so cudaup cannot tell which architectures to build for");
+    let mut all: Architectures = answer
+        .hint(format!("pass them, as in `cudaup init --arch 8.0+PTX`: {EXAMPLES}"))?
+        .parse()?;
     if let Some(newest) = all.listed.iter_mut().max().filter(|it| it.suffix.is_empty()) {
         newest.has_ptx = true;
     }

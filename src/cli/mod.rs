@@ -3,6 +3,7 @@
 // What the commands share.
 mod advice;
 mod arguments;
+mod fix;
 mod logger;
 mod outcome;
 mod output;
@@ -194,7 +195,7 @@ fn dispatch(env: &Env, command: Command) -> Result<ExitCode> {
     let context = || Context::load(env);
     match command {
         Command::Doctor(args) => return doctor::run(env, &args),
-        Command::Explain(args) => explain::run(env, &args),
+        Command::Explain(args) => return explain::run(env, &args),
         Command::Init(args) => init::run(&refreshed(context()?), &args),
         Command::Pip(args) => return pip::run(&context()?, &args),
         Command::Venv(args) => venv::run(&context()?, &args),

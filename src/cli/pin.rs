@@ -8,8 +8,8 @@ use crate::catalog::{self, Catalog};
 use crate::context::Context;
 use crate::files;
 use crate::model::text::listed;
-use crate::model::{ComponentSpec, Hint, Platform, Request, Version};
-use crate::project::{PIN_FILE, Pin, Project};
+use crate::model::{ComponentSpec, Hint, Platform, Profile, Request, Version};
+use crate::project::{Architectures, PIN_FILE, Pin, Project};
 use crate::select::{Origin, Selection};
 
 /// Choose the toolkit for this folder and those below it, in .cuda-version
@@ -22,12 +22,28 @@ pub struct Args {
     /// Write the whole release number that the request stands for now
     #[arg(long)]
     exact: bool,
+    /// Which components the project needs
+    #[arg(long, ignore_case = true)]
+    profile: Option<Profile>,
+    /// A further component or add-on; may be repeated
+    #[arg(short, long = "component", value_name = "COMPONENT", value_delimiter = ',')]
+    #[arg(value_parser = with_hint::<ComponentSpec>)]
+    components: Vec<ComponentSpec>,
+    /// The GPU architectures to build for, such as 8.0,9.0+PTX
+    #[arg(long, value_name = "LIST", value_parser = with_hint::<Architectures>)]
+    arch: Option<Architectures>,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let request = checked(context, args.request.resolve(context)?, args.exact)?;
     let folder = context.env.working_folder()?;
-    write(context, folder, &request, &[])?;
+    let earlier = Project::open(&context.home, folder).ok().map(|it| it.pin);
+    write(
+        context,
+        folder,
+        &request,
+        &lines_for(earlier.as_ref(), args.profile, &args.components, args.arch.as_ref()),
+    )?;
     say(format_args!("Pinned {request} in {}", folder.join(PIN_FILE).display()));
 
     // Only `prune` reads the register, so a home that cannot be written is no reason to fail.
@@ -76,8 +92,13 @@ pub fn write(
     Ok(true)
 }
 
-/// The keys and values that add `components` to a pin.
-pub fn lines_for(pin: Option<&Pin>, components: &[ComponentSpec]) -> Vec<(String, String)> {
+/// The keys and values that put these in a pin.
+pub fn lines_for(
+    pin: Option<&Pin>,
+    profile: Option<Profile>,
+    components: &[ComponentSpec],
+    arch: Option<&Architectures>,
+) -> Vec<(String, String)> {
     let versioned = components
         .iter()
         .filter_map(|it| Some((it.component.to_string(), it.version.as_ref()?.to_string())));
@@ -91,6 +112,8 @@ pub fn lines_for(pin: Option<&Pin>, components: &[ComponentSpec]) -> Vec<(String
             earlier.chain(components.iter().filter(|it| it.version.is_none())).collect();
         lines.insert(0, ("components".into(), listed(all)));
     }
+    lines.splice(0..0, profile.map(|it| ("profile".into(), it.to_string())));
+    lines.extend(arch.map(|it| ("arch".into(), it.to_string())));
     lines
 }
 

@@ -54,7 +54,7 @@ pub fn run(
         record_run_path(&mut changes, &toolkit)?;
     }
     let run = |words: Vec<OsString>| {
-        watch::watch(launch::command(context, &words[0], &words[1..], &changes)?)
+        watch::watch(launch::command(context, &words[0], &words[1..], &changes)?, false)
     };
 
     let installer = Installer::of(&context.env, &environment)?;

@@ -1,17 +1,20 @@
 //! Chooses a toolkit for a project, and says what keeps this machine from running one.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, anyhow};
 
 use super::Workspace;
 use super::incompatibility::incompatibility;
 use super::solver::{Constraint, Strength, of_architecture};
+use crate::host::frameworks::Framework;
 use crate::host::gpu::Driver;
 use crate::model::framework::gcc_bounds;
 use crate::model::text::listed;
 use crate::model::{
     Component, ComponentSpec, Family, Hint, Part, Platform, Profile, Version, VersionRange,
 };
-use crate::project::Architecture;
+use crate::project::{Architecture, Architectures};
 
 /// The series that the project's framework was built with, else the newest that this machine
 /// runs; and the reason.
@@ -37,7 +40,7 @@ pub fn choose(workspace: &Workspace, architectures: &[Architecture]) -> Result<(
     for constraint in constraints.iter_mut().filter(|it| it.is_machines) {
         constraint.strength = constraint.strength.max(Strength::Preferred);
     }
-    let release = workspace.solve(&constraints, &[], false).map_err(|conflict| {
+    let release = workspace.solve(&constraints, &[], &|_| true, false).map_err(|conflict| {
         anyhow!("{conflict}")
             .hint("change one of these, or run `cudaup update` to learn newer releases")
     })?;
@@ -74,6 +77,18 @@ fn for_machine(driver: &Driver) -> String {
     }
 }
 
+/// This machine's, with PTX for the newest. `None` if it has no GPU.
+pub fn architectures(workspace: &Workspace, release: &Version) -> Option<Architectures> {
+    let own = workspace
+        .driver()
+        .gpus()
+        .iter()
+        .map(|it| Architecture::plain(it.architecture).under(release));
+    let mut listed = Vec::from_iter(own.collect::<BTreeSet<_>>());
+    listed.last_mut()?.has_ptx = true;
+    Some(Architectures { listed, has_native: false })
+}
+
 /// The smallest profile that serves the project, and the libraries that its frameworks lack.
 pub fn contents(workspace: &Workspace, release: &Version) -> (Profile, Vec<ComponentSpec>) {
     let frameworks: Vec<_> =
@@ -103,7 +118,7 @@ pub fn gcc_range(workspace: &Workspace, release: &Version) -> (VersionRange, Vec
     let torch = workspace
         .frameworks()
         .iter()
-        .find_map(super::super::host::frameworks::Framework::torch)
+        .find_map(Framework::torch)
         .filter(|_| !Platform::host().is_windows());
     let bounds: Vec<_> = torch.iter().flat_map(|torch| gcc_bounds(torch, release)).collect();
     let range = bounds.iter().fold(VersionRange::default(), |range, it| range.within(&it.gcc));

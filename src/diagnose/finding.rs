@@ -1,9 +1,12 @@
 //! What `doctor` and `explain` report.
 
+use std::ffi::OsString;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::StaleFolder;
+use super::plan::Requirement;
 use crate::model::VersionRange;
 use crate::model::hint::next_step;
 use crate::model::text::sanitized;
@@ -25,7 +28,11 @@ pub enum Cause {
     ToolkitTooNew,
     ArchUnsupported,
     HostCompilerTooNew,
+    HostCompilerTooOld,
     NoHostCompiler,
+    BuildIsolation,
+    NoArch,
+    ExtensionMismatch,
     GlibcTooNew,
     NoVsIntegration,
     FrameworkMismatch,
@@ -71,6 +78,17 @@ pub struct Finding {
     /// What no command can do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
+    /// Its steps for this are among the others.
+    #[serde(skip)]
+    pub stale: Vec<StaleFolder>,
+    /// The build's command as it has to run afterwards, which is also the last step.
+    #[serde(skip)]
+    pub rerun: Option<Vec<OsString>>,
+    #[serde(skip)]
+    pub(super) requirement: Option<Requirement>,
+    /// Whether its own steps are only for a toolkit that stays.
+    #[serde(skip)]
+    pub(super) is_adoption: bool,
 }
 
 impl Finding {
@@ -86,7 +104,22 @@ impl Finding {
             evidence: sanitized(&evidence.to_string()),
             fix: Vec::new(),
             advice: None,
+            stale: Vec::new(),
+            rerun: None,
+            requirement: None,
+            is_adoption: false,
         }
+    }
+
+    /// The plan's steps will follow those that it has.
+    pub(super) fn requiring(self, requirement: Requirement) -> Self {
+        Self { requirement: Some(requirement), ..self }
+    }
+
+    /// Adds to any earlier advice.
+    pub(super) fn advise(&mut self, advice: impl fmt::Display) {
+        self.advice =
+            Some(sanitized(format!("{} {advice}", self.advice.take().unwrap_or_default()).trim()));
     }
 
     /// With the error as its evidence, and the error's next step as its advice.

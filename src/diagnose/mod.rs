@@ -4,15 +4,18 @@
 //! for the [`Workspace`]: this machine and this project.
 
 pub(crate) mod auto;
+mod build;
 mod cmake;
 mod cure;
 pub(crate) mod doctor;
 pub mod explain;
 mod finding;
+mod hard_coded;
 mod incompatibility;
-mod provide;
+mod plan;
 mod solver;
 mod workspace;
 
+pub use self::cmake::StaleFolder;
 pub use self::finding::{Cause, Finding, Severity};
 pub use self::workspace::Workspace;

@@ -173,6 +173,7 @@ impl Workspace {
         &self,
         constraints: &[Constraint],
         components: &[ComponentSpec],
+        has_compiler: &dyn Fn(&Version) -> bool,
         prefers_installed: bool,
     ) -> Result<Version, Conflict> {
         let catalog = Catalog::of(self.home());
@@ -204,6 +205,7 @@ impl Workspace {
         let is_obtainable = |release: &&Version| {
             catalog.newest(&Request::Release((*release).clone()), &Platform::host(), None).is_ok()
                 && self.can_have(release, components)
+                && has_compiler(release)
         };
         if let Some(release) = candidates.into_iter().find(is_obtainable) {
             return Ok(release.clone());
@@ -227,14 +229,13 @@ impl Workspace {
             let evidence = if is_any && !components.is_empty() {
                 listed(components)
             } else {
-                "this project".into()
+                "a host compiler that fits".into()
             };
-            culprits.push(Constraint {
-                evidence,
-                ..required
-                    .first()
-                    .map_or(Constraint::required(VersionRange::default(), ""), |it| (*it).clone())
-            });
+            let cuda = required
+                .iter()
+                .filter(|it| it.cuda.len() == 1)
+                .fold(VersionRange::default(), |all, it| all.within(&it.cuda[0]));
+            culprits.push(Constraint::required(cuda, format_args!("with {evidence}, this build")));
         }
         Err(Conflict(culprits))
     }

@@ -1,21 +1,24 @@
 //! This machine and this project, and the release that suits them.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::incompatibility::incompatibility;
+use super::build::Build;
 use super::{Cause, Finding};
 use crate::catalog::{Available, Catalog};
 use crate::context::Context;
-use crate::env::Env;
-use crate::environment::Entry;
+use crate::env::{Env, variables};
+use crate::environment::{self, Entry};
 use crate::home::{Home, Settings};
 use crate::host::frameworks::{self, Framework};
 use crate::host::gpu::Driver;
+use crate::host::python;
 use crate::model::{Component, ComponentSpec, Family, Platform, Request, Version, VersionRange};
 use crate::prefix::Prefix;
+use crate::project::Project;
 use crate::select::Selection;
 use crate::store::CheckDepth;
 use crate::toolkit::Toolkit;
@@ -31,6 +34,8 @@ pub struct Workspace {
     /// The selected toolkit, even if it lacks something that the pin asks for.
     pub(super) toolkit: Option<Toolkit>,
 
+    /// The command that failed, if it is known.
+    pub(super) build: Option<Build>,
     frameworks: OnceLock<Result<Vec<Framework>, Vec<String>>>,
 }
 
@@ -49,7 +54,38 @@ impl Workspace {
         let toolkit =
             chosen.and_then(|selection| selection.toolkit_as_it_is(&context.home).ok()?);
         let folder = env.working_folder()?.to_owned();
-        Ok(Self { context, folder, bad_settings, selection, toolkit, frameworks: OnceLock::new() })
+        Ok(Self {
+            context,
+            folder,
+            bad_settings,
+            selection,
+            toolkit,
+            build: None,
+            frameworks: OnceLock::new(),
+        })
+    }
+
+    /// As `command` saw it.
+    pub fn of_build(env: &Env, command: &[OsString]) -> Result<Self> {
+        let build = Build::of(command);
+        let python = build.words.first().and_then(|it| python::environment_of(it.as_ref()));
+        let named = [
+            (variables::TOOLKIT, build.request.as_deref()),
+            ("VIRTUAL_ENV", python.as_ref().map(|it| it.as_os_str())),
+        ];
+        let env = env.clone().changed(named.into_iter().filter(|(_, value)| value.is_some()));
+        Ok(Self { build: Some(build), ..Self::here(&env)? })
+    }
+
+    /// The project whose pin is in force.
+    pub(super) fn project(&self) -> Option<&Project> {
+        self.selected()?.project()
+    }
+
+    /// Whether builds here have the selected toolkit's environment.
+    pub(super) fn is_entered(&self) -> bool {
+        self.build.as_ref().is_some_and(|it| it.is_entered)
+            || self.toolkit.is_some() && environment::entered(&self.context) == self.toolkit
     }
 
     pub(super) fn env(&self) -> &Env {
@@ -95,48 +131,6 @@ impl Workspace {
         builds
             .max_by_key(|it| (available.is_proven(Family::GCC, it), &it.version))
             .map(|it| it.version.clone())
-    }
-
-    /// The release to move to among `cuda`: the framework's, else `familiar`, else an installed one,
-    /// else the newest. A range with no end is not followed into a later major version than needed.
-    pub(super) fn release_for(
-        &self,
-        cuda: &VersionRange,
-        components: &[ComponentSpec],
-        familiar: Option<&Version>,
-    ) -> Option<Version> {
-        let within = |preferred: &Version| {
-            self.newest(|release| {
-                preferred.covers(release)
-                    && cuda.contains(release)
-                    && self.can_have(release, components)
-            })
-        };
-        let framework = self.frameworks().iter().flat_map(|framework| framework.cuda.clone());
-        let installed = self.home().installed().unwrap_or_default();
-        let installed = installed.iter().rev().map(|toolkit| toolkit.release().series());
-        let open_start = cuda.since.iter().filter(|_| cuda.until.is_none());
-        let major = open_start.map(|since| Version::new(&[since.major()]));
-        let mut preferred =
-            framework.chain(familiar.map(Version::series)).chain(installed).chain(major);
-        preferred.find_map(|preferred| within(&preferred)).or_else(|| {
-            self.newest(|release| cuda.contains(release) && self.can_have(release, components))
-        })
-    }
-
-    /// The newest release for this platform that `is_wanted`, and if possible that this machine runs.
-    pub(super) fn newest(&self, is_wanted: impl Fn(&Version) -> bool) -> Option<Version> {
-        let catalog = Catalog::of(self.home());
-        let mut releases: Vec<Version> = catalog.releases().ok()?.into_iter().rev().collect();
-        releases.sort_by_cached_key(|release| {
-            incompatibility(self.driver(), release).map(|it| it.weight())
-        });
-        releases.into_iter().find(|release| {
-            is_wanted(release)
-                && catalog
-                    .newest(&Request::Release(release.clone()), &Platform::host(), None)
-                    .is_ok()
-        })
     }
 
     /// Whether `release` has each component, and a build of each add-on.

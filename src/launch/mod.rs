@@ -20,13 +20,14 @@ pub(crate) mod watch;
 mod windows;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, ensure};
 
 pub use self::process::hand_over;
 use crate::context::Context;
-use crate::env::variables;
+use crate::env::{Env, variables};
 use crate::environment::Changes;
 use crate::environment::guards::GUARDED;
 use crate::home::programs::{self, CUDAUP};
@@ -91,6 +92,11 @@ fn install(Context { env, home, .. }: &Context, selection: &Selection) -> Result
     Ok(status.hint("put cudaup on PATH")?.success())
 }
 
+/// What to start for a user's program. On Windows that may be a batch file.
+pub fn locate(env: &Env, program: &OsString) -> Result<PathBuf> {
+    if cfg!(windows) { windows::locate(env, program) } else { Ok(program.into()) }
+}
+
 /// The command that runs a user's program with `changes` applied.
 pub fn command(
     context: &Context,
@@ -99,7 +105,7 @@ pub fn command(
     changes: &Changes,
 ) -> Result<Command> {
     let env = changes.result();
-    let program = if cfg!(windows) { windows::locate(&env, program)? } else { program.into() };
+    let program = locate(&env, program)?;
     let tool = program.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     // A build tool that is given by its path, or for which PATH has no guard.
     let unguarded = Some(&program)

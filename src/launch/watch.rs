@@ -7,7 +7,8 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 
 /// Returns its status, and both of its streams in a temporary file.
-pub fn watch(mut command: Command) -> Result<(ExitStatus, std::fs::File)> {
+/// With `keeps_stdout_free`, both are shown on stderr.
+pub fn watch(mut command: Command, keeps_stdout_free: bool) -> Result<(ExitStatus, std::fs::File)> {
     let log = Mutex::new(tempfile::tempfile().context("cannot make a temporary file")?);
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child =
@@ -21,10 +22,11 @@ pub fn watch(mut command: Command) -> Result<(ExitStatus, std::fs::File)> {
             let _ = log.lock().expect("no copier panics").write_all(&buffer[..length]);
         }
     };
+    let (mut stdout, mut stderr) = (std::io::stdout(), std::io::stderr());
     std::thread::scope(|scope| -> Result<()> {
         std::thread::Builder::new()
             .spawn_scoped(scope, || copy(&mut errors, &mut std::io::stderr()))?;
-        copy(&mut output, &mut std::io::stdout());
+        copy(&mut output, if keeps_stdout_free { &mut stderr } else { &mut stdout });
         Ok(())
     })?;
     let mut log = log.into_inner().expect("no copier panics");

@@ -93,6 +93,20 @@ impl Step {
         value.map_or(Self::Unset(name), |value| Self::Set(name, value))
     }
 
+    /// The words after `cudaup`, and the folder for them if that is another.
+    pub fn as_cudaups(&self) -> Option<(&[String], Option<&Path>)> {
+        let (words, folder) = match self {
+            Self::Run(words) => (words, None),
+            Self::RunIn(folder, words) => (words, Some(folder.as_path())),
+            _ => return None,
+        };
+        (words.first()? == "cudaup").then(|| (&words[1..], folder))
+    }
+
+    pub fn is_pinning(&self) -> bool {
+        self.as_cudaups().is_some_and(|(words, _)| words[0] == "pin")
+    }
+
     /// A command whose words have no spaces in them.
     pub fn run(line: &str) -> Self {
         Self::Run(line.split(' ').map(str::to_owned).collect())

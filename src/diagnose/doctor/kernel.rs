@@ -6,12 +6,12 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 
 use super::Report;
-use crate::diagnose::provide::Requirement;
+use crate::diagnose::plan::Requirement;
 use crate::diagnose::{Cause, Finding, Severity, Workspace, explain};
 use crate::files;
 use crate::model::compatibility::releases_for_architecture;
 use crate::model::text::{excerpt, listed};
-use crate::model::{Component, Platform, Profile, Source, VersionRange};
+use crate::model::{Component, Platform, Profile, Source};
 use crate::toolkit::{Receipt, Toolkit};
 
 enum Outcome {
@@ -26,21 +26,16 @@ pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Repor
         let is_for_deployment =
             toolkit.receipt().ok().flatten().is_some_and(|it| it.has_profile(Profile::Runtime));
         if !report.has_problem() {
-            let (cuda, nvcc) =
-                (VersionRange::of(toolkit.release().series()), Component::whole("nvcc"));
-            let fix = workspace.provide(&Requirement {
-                cuda,
-                components: vec![nvcc.into()],
-                ..Requirement::default()
-            });
+            let requirement = Requirement {
+                components: vec![Component::whole("nvcc").into()],
+                ..Requirement::keeping(toolkit)
+            };
             let finding = Finding::new(
                 Cause::NoToolkit,
                 "the toolkit has no compiler",
                 toolkit.prefix.display(),
             );
-            report
-                .findings
-                .push(finding.warning_if(is_for_deployment).fixed_by(fix.unwrap_or_default()));
+            report.findings.push(finding.warning_if(is_for_deployment).requiring(requirement));
         }
         return;
     }
@@ -54,7 +49,7 @@ pub(super) fn check(workspace: &Workspace, toolkit: &Toolkit, report: &mut Repor
     };
     report.fact("kernel", format_args!("does not {step}"));
     describe_installer(toolkit, &log, report);
-    let explained = explain::read(&log[..]).ok().and_then(|reading| reading.finding(workspace));
+    let explained = explain::read(&log[..]).ok().and_then(|reading| reading.unplanned(workspace));
     let is_known = |cause| {
         report
             .findings

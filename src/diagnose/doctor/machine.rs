@@ -3,11 +3,11 @@
 use super::Report;
 use crate::diagnose::finding::described;
 use crate::diagnose::incompatibility::{Incompatibility, incompatibility};
-use crate::diagnose::provide::Requirement;
+use crate::diagnose::plan::Requirement;
 use crate::diagnose::{Cause, Finding, Workspace};
 use crate::host::compiler::HostCompiler;
 use crate::host::gpu::Driver;
-use crate::model::{Component, ComponentSpec, Family, Platform, VersionRange};
+use crate::model::{Family, Platform, VersionRange};
 use crate::shell::Step;
 use crate::toolkit::Toolkit;
 
@@ -59,19 +59,12 @@ pub(super) fn check_compiler(workspace: &Workspace, toolkit: &Toolkit, report: &
         } else {
             Cause::NoHostCompiler
         };
-        let gcc = ComponentSpec::from(Component::whole(Family::GCC));
-        let can_add = gcc.applies_to(&Platform::host());
-        let requirement = Requirement {
-            cuda: VersionRange::of(toolkit.release().series()),
-            components: vec![gcc],
-            ..Requirement::default()
-        };
         let finding =
             Finding::of_error(cause, "no C++ compiler here works with the toolkit", &error);
-        report.findings.push(
-            finding
-                .fixed_by(workspace.provide(&requirement).filter(|_| can_add).unwrap_or_default()),
-        );
+        let can_add = workspace.gcc_addon(toolkit.release(), &VersionRange::default()).is_some();
+        let requirement =
+            Requirement { gcc: Some(VersionRange::default()), ..Requirement::keeping(toolkit) };
+        report.findings.push(if can_add { finding.requiring(requirement) } else { finding });
     }
 }
 
@@ -115,39 +108,40 @@ fn cannot_run(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
     let (driver, release) = (workspace.driver(), toolkit.release());
     let incompatibility = incompatibility(driver, release)?;
     let summary = incompatibility.in_words(driver, release);
-    let (finding, cuda) = match incompatibility {
-        Incompatibility::Gpu { name, cuda, .. } => {
-            // A newer GPU still runs an older release's PTX.
-            let is_newer = cuda.since.as_ref().is_some_and(|since| release < since);
-            (Finding::new(Cause::ArchUnsupported, summary, name).warning_if(is_newer), cuda)
-        }
+    let (finding, is_harmless) = match incompatibility {
+        // A newer GPU still runs an older release's PTX.
+        Incompatibility::Gpu { name, cuda, .. } => (
+            Finding::new(Cause::ArchUnsupported, summary, name),
+            cuda.since.is_some_and(|since| *release < since),
+        ),
         Incompatibility::Driver { .. } | Incompatibility::Ptx { .. } => {
             let is_compensated =
                 toolkit.prefix.join(Family::COMPAT).exists() && !toolkit.is_linked();
             let finding = Finding::new(Cause::DriverTooOld, summary, driver)
-                .warning_if(
-                    is_compensated || matches!(incompatibility, Incompatibility::Ptx { .. }),
-                )
-                .advising("Or install a newer driver.");
-            (finding, VersionRange { since: None, until: driver.newest_release() })
+                .advising("A newer driver cures it.");
+            (finding, is_compensated || matches!(incompatibility, Incompatibility::Ptx { .. }))
         }
     };
-    Some(finding.fixed_by(
-        workspace.provide(&Requirement { cuda, ..Requirement::default() }).unwrap_or_default(),
-    ))
+    let mut constraints = workspace.constraints();
+    constraints.retain(|it| it.is_machines);
+    Some(if is_harmless {
+        finding.warning()
+    } else {
+        finding.requiring(Requirement { constraints, ..Requirement::default() })
+    })
 }
 
 fn pinned_architecture(workspace: &Workspace, toolkit: &Toolkit) -> Option<Finding> {
-    let project = workspace.selected()?.project()?;
+    let project = workspace.project()?;
     project.pin.architectures.listed.iter().find_map(|architecture| {
         let cuda = architecture.releases().filter(|cuda| !cuda.contains(toolkit.release()))?;
         let summary = format!(
             "the pin asks for architecture {architecture}, which needs {}",
             described(&cuda)
         );
-        let finding = Finding::new(Cause::ArchUnsupported, summary, project.pin_file().display());
-        Some(finding.fixed_by(
-            workspace.provide(&Requirement { cuda, ..Requirement::default() }).unwrap_or_default(),
-        ))
+        Some(
+            Finding::new(Cause::ArchUnsupported, summary, project.pin_file().display())
+                .requiring(Requirement::default()),
+        )
     })
 }

@@ -1,6 +1,7 @@
 //! Examines this machine and project.
 
 mod environment;
+mod framework;
 mod kernel;
 mod machine;
 mod project;
@@ -43,9 +44,13 @@ pub fn examine(workspace: &Workspace, compile: bool) -> Report {
         toolkit
     });
     machine::check_driver(workspace, toolkit.as_ref(), &mut report);
-    if let Some(toolkit) = toolkit.filter(|_| compile) {
-        kernel::check(workspace, &toolkit, &mut report);
+    if let Some(toolkit) = &toolkit {
+        if compile {
+            kernel::check(workspace, toolkit, &mut report);
+        }
+        framework::check(workspace, toolkit, compile, &mut report);
     }
+    workspace.plan_for(&mut report.findings, toolkit.as_ref());
     report.findings.sort_by_key(|finding| finding.severity);
     report
 }

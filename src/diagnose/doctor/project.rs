@@ -1,30 +1,17 @@
 //! The project's frameworks, build folders and build files, against the toolkit.
 
-use std::path::Path;
-
 use super::Report;
-use crate::diagnose::cmake::{self, StaleCache};
-use crate::diagnose::provide::Requirement;
-use crate::diagnose::{Cause, Finding, Workspace};
+use crate::diagnose::hard_coded::{self, HardCoded};
+use crate::diagnose::plan::Requirement;
+use crate::diagnose::{Cause, Finding, StaleFolder, Workspace, cmake};
+use crate::environment;
 use crate::environment::outputs::SourceTree;
-use crate::host::cmake::CACHE_FILE;
 use crate::host::frameworks::Framework;
-use crate::launch::tools::reconfigure;
+use crate::launch::usr_local::USUAL_PLACE;
 use crate::model::text::excerpt;
 use crate::model::{Version, VersionRange};
 use crate::shell::Step;
-use crate::toolkit::{Toolkit, release_of_folder};
-use crate::{environment, files};
-
-const USUAL_PLACE: &str = "/usr/local/cuda";
-
-/// Build files, and how each reads `CUDA_HOME` if a plain replacement can say that.
-const BUILD_FILES: &[(&str, Option<&str>)] = &[
-    ("{Makefile,makefile,GNUmakefile,Makefile.config,*.mk}", Some("$(CUDA_HOME)")),
-    ("{CMakeLists.txt,*.cmake}", Some("$ENV{CUDA_HOME}")),
-    ("*.sh", Some("${CUDA_HOME}")),
-    ("{setup.py,setup.cfg,build.py,build.rs,meson.build,CMakePresets.json,.bazelrc}", None),
-];
+use crate::toolkit::Toolkit;
 
 pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &mut Report) {
     for framework in workspace.frameworks() {
@@ -45,53 +32,50 @@ pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &m
         report.findings.extend(stale_wheels(workspace, toolkit));
         report.findings.extend(blind_ccache(workspace));
     }
-    report
-        .findings
-        .extend(workspace.frameworks().iter().find_map(|it| mismatch(workspace, it, release)));
+    report.findings.extend(workspace.frameworks().iter().find_map(|it| mismatch(it, release)));
     let project =
         workspace.selected().and_then(|selection| selection.project()).map(|it| &it.folder);
     for folder in
         std::iter::once(&workspace.folder).chain(project.filter(|it| **it != workspace.folder))
     {
-        let caches = cmake::stale_caches(folder, toolkit);
-        report.findings.extend(caches.iter().map(|cache| stale(cache, release)));
-        // CMake writes the toolkit's path into the files that it generates.
-        if workspace.toolkit.is_some() && !folder.join(CACHE_FILE).exists() {
-            let entries = files::entries(folder).unwrap_or_default();
-            report
-                .findings
-                .extend(entries.iter().filter_map(|(name, path)| hard_coded(name, path, release)));
+        report
+            .findings
+            .extend(cmake::stale_near(folder, toolkit).into_iter().map(|it| stale(it, release)));
+        if workspace.toolkit.is_some() {
+            report.findings.extend(
+                hard_coded::in_folder(folder, Some(release.series()))
+                    .map(|it| names_usr_local(&it, workspace, release)),
+            );
         }
     }
 }
 
-fn mismatch(workspace: &Workspace, framework: &Framework, release: &Version) -> Option<Finding> {
+fn mismatch(framework: &Framework, release: &Version) -> Option<Finding> {
     let cuda = framework
         .cuda
         .last()
         .filter(|_| !framework.cuda.iter().any(|cuda| cuda.covers(release)))?;
     let summary = format!("{framework} is built for CUDA {cuda}, but CUDA {release} applies here");
-    let fix = workspace
-        .provide(&Requirement { cuda: VersionRange::of(cuda.clone()), ..Requirement::default() });
-    // PyTorch refuses another major version, and only remarks on another minor one.
-    let is_harmless = cuda.major() == release.major() || !framework.is_in_use;
     let finding = Finding::new(Cause::FrameworkMismatch, summary, framework.source.display());
-    Some(finding.warning_if(is_harmless).fixed_by(fix.unwrap_or_default()))
+    // PyTorch refuses another major version, and only remarks on another minor one.
+    if cuda.major() == release.major() && release.at_least(&[11]) || !framework.is_in_use {
+        return Some(finding.warning().advising("Most builds work all the same."));
+    }
+    let cuda = if cuda.at_least(&[11]) { Version::new(&[cuda.major()]) } else { cuda.clone() };
+    Some(finding.requiring(Requirement::of_release(VersionRange::of(cuda), framework)))
 }
 
-fn stale(cache: &StaleCache, release: &Version) -> Finding {
+fn stale((stale, evidence): (StaleFolder, String), release: &Version) -> Finding {
     let summary = format!(
         "{} was configured with another toolkit than CUDA {release}",
-        cache.folder.display()
+        stale.folder.display()
     );
-    let finding = Finding::new(Cause::StaleCmakeCache, summary, &cache.evidence);
-    // Visual Studio's toolset is fixed for good.
-    if cache.is_studios {
-        return finding
-            .fixed_by([cache.set_aside()])
-            .advising("Then configure again with `cuda-env cmake`.");
+    let mut finding =
+        Finding::new(Cause::StaleCmakeCache, summary, evidence).fixed_by([stale.step()]);
+    if stale.is_studios {
+        finding.advise("Then configure again with `cuda-env cmake`.");
     }
-    finding.fixed_by([reconfigure(cache.tool, &cache.folder)])
+    Finding { stale: vec![stale], ..finding }
 }
 
 /// A build in which no program of cudaup's runs would keep them.
@@ -138,36 +122,23 @@ fn blind_ccache(workspace: &Workspace) -> Option<Finding> {
     })
 }
 
-fn hard_coded(name: &str, file: &Path, release: &Version) -> Option<Finding> {
-    let (_, variable) = BUILD_FILES.iter().find(|(names, _)| fast_glob::glob_match(names, name))?;
-    let text = files::read_text(file).ok()??;
-    let (number, line) = (1..).zip(text.lines()).find(|(_, line)| {
-        // A default that the environment overrides does no harm.
-        let is_default =
-            ["?=", ":-", "environ", "getenv", "env::var"].iter().any(|sign| line.contains(sign));
-        let code = line.split('#').next().unwrap_or_default();
-        code.split_once(USUAL_PLACE).is_some_and(|(_, rest)| {
-            let suffix = rest.split(|c: char| !c.is_ascii_digit() && c != '-' && c != '.').next();
-            let folder = format!("{USUAL_PLACE}{}", suffix.unwrap_or_default());
-            !is_default && release_of_folder(folder.as_ref()) != Some(release.series())
-        })
-    })?;
+fn names_usr_local(found: &HardCoded, workspace: &Workspace, release: &Version) -> Finding {
+    let name = found.file.file_name().unwrap_or_default().to_string_lossy();
     let summary =
         format!("{name} names {USUAL_PLACE}, which is not CUDA {release}, whatever is selected");
-    let evidence = format!("{}:{number}: {}", file.display(), excerpt(line.trim()));
+    let evidence = format!("{}:{}: {}", found.file.display(), found.number, excerpt(&found.line));
     // It may be one of several places that the build tries.
     let finding = Finding::new(Cause::HardCodedPath, summary, evidence).warning();
-    let Some(variable) = variable.filter(|_| cfg!(unix)) else {
-        return Some(
-            finding.advising("Read the toolkit's folder from CUDA_HOME, which cuda-env sets."),
-        );
-    };
-    // An assignment to CUDA_HOME must not come to refer to itself.
-    let script = format!(
-        r"/^(export +)?CUDA_HOME *:?= *.?\/usr\/local\/cuda/d; /CUDA_HOME *\?=/!s#{USUAL_PLACE}(-[0-9.]*[0-9])?#{variable}#g"
-    );
-    let edit = Step::Run(
-        ["sed", "-E", "-i.orig", &script, &file.to_string_lossy()].map(Into::into).into(),
-    );
-    Some(finding.fixed_by([edit, Step::Enter]))
+    match found.series.as_ref().filter(|it| !it.covers(release)) {
+        _ if cfg!(windows) => {
+            finding.advising("Read the toolkit's folder from CUDA_PATH, which cuda-env sets.")
+        }
+        Some(series) => finding.advising(format_args!(
+            "Under `cuda-env +{series} --usr-local`, that path is CUDA {series}."
+        )),
+        None if name.ends_with("akefile") && found.file.parent() == Some(&workspace.folder) => {
+            finding.fixed_by([Step::run("cuda-env --usr-local make")])
+        }
+        None => finding.advising("Run the build under `cuda-env --usr-local`."),
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Report;
-use crate::diagnose::provide::{Requirement, installation};
+use crate::diagnose::plan::Requirement;
 use crate::diagnose::workspace::damage_in;
 use crate::diagnose::{Cause, Finding, Workspace};
 use crate::env::variables;
@@ -60,15 +60,13 @@ pub(super) fn check(workspace: &Workspace, report: &mut Report) -> Option<Toolki
 }
 
 fn unusable(workspace: &Workspace, error: &anyhow::Error) -> Finding {
-    if let Some(selection) =
-        workspace.selected().filter(|_| find_cause::<NotInstalled>(error).is_some())
-    {
+    if workspace.selected().is_some() && find_cause::<NotInstalled>(error).is_some() {
         return Finding::new(
             Cause::NotInstalled,
             "the selected toolkit is not fully installed",
             format_args!("{error:#}"),
         )
-        .fixed_by([installation(selection)]);
+        .requiring(Requirement::default());
     }
     let fix = if workspace.env().has(variables::TOOLKIT) {
         vec![Step::Unset(variables::TOOLKIT)]
@@ -105,25 +103,25 @@ fn unmanaged(workspace: &Workspace, report: &mut Report) -> Option<Toolkit> {
                 "none is selected, and there is no nvcc on PATH",
             ),
         };
-        let fix = workspace.provide(&Requirement::default()).unwrap_or_default();
-        report.findings.push(finding.fixed_by(fix).fixed_by([Step::Enter]));
+        report.findings.push(finding.requiring(Requirement::default()));
         return None;
     };
     let name = format!("local-{release}");
     let adopt = [
         Step::Run(["cudaup", "link", &name, &prefix.to_string_lossy()].map(Into::into).into()),
         Step::run(&format!("cudaup pin {name}")),
-        Step::Enter,
     ];
+    let adopting = |finding: Finding| Finding {
+        is_adoption: true,
+        ..finding.fixed_by(adopt).requiring(Requirement::default())
+    };
     if !is_on_path {
         let summary = format!("no toolkit is selected or on PATH, but CUDA {release} is installed");
-        report
-            .findings
-            .push(Finding::new(Cause::NoToolkit, summary, prefix.display()).fixed_by(adopt));
+        report.findings.push(adopting(Finding::new(Cause::NoToolkit, summary, prefix.display())));
     } else if workspace.selected().is_none_or(|selection| selection.request != Request::System) {
         let summary = "no toolkit is selected, so builds use whichever is first on PATH";
         let finding = Finding::new(Cause::UnmanagedToolkit, summary, prefix.display());
-        report.findings.push(finding.warning().fixed_by(adopt));
+        report.findings.push(adopting(finding.warning()));
     }
     Toolkit::linked(&name, &prefix)
 }

@@ -30,8 +30,11 @@ impl Clue {
             return look_up::diagnose(subject, self.group("subject")?, used);
         }
         let version = |key| self.group(key)?.parse::<Version>().ok();
-        let mut cuda =
-            version("series").map_or(rule.cuda.clone(), |it| VersionRange::of(it.series()));
+        let undotted =
+            || version("digits").map(|it| Version::new(&[it.major() / 10, it.major() % 10]));
+        let mut cuda = version("series")
+            .or_else(undotted)
+            .map_or(rule.cuda.clone(), |it| VersionRange::of(it.series()));
         cuda.since = version("since").or(cuda.since);
         cuda.until = version("until").or(version("driver").map(driver_release)).or(cuda.until);
         // A project that announces its minimum has not failed on it if the release used is new enough.
@@ -53,9 +56,13 @@ impl Clue {
         let fill =
             |text: String, (key, value): &(&str, String)| text.replace(&format!("${key}"), value);
         let mut summary = self.groups.iter().fold(rule.says.clone(), fill);
-        if let Some(needed) =
-            self.group("gpu").and_then(|it| it.parse::<Architecture>().ok()?.releases())
-        {
+        let mut gcc = rule.gcc.clone();
+        gcc.since = version("gcc_since").map(|it| Version::new(&[it.major()])).or(gcc.since);
+        gcc.until = version("gcc_below")
+            .map(|it| Version::new(&[it.major().saturating_sub(1)]))
+            .or(gcc.until);
+        let gpu = self.group("gpu").and_then(|it| it.parse::<Architecture>().ok());
+        if let Some(needed) = gpu.and_then(Architecture::releases) {
             summary = format!("{summary}, which needs {}", described(&needed));
             cuda = needed;
         }
@@ -63,6 +70,8 @@ impl Clue {
         Some(Diagnosis {
             cure: rule.cure,
             cuda,
+            gcc,
+            gpu: gpu.map(|it| Architecture::plain(it.number)),
             components,
             advice,
             ..Diagnosis::new(cause, summary)

@@ -29,6 +29,8 @@ pub(super) fn diagnose(subject: Subject, name: &str, used: Used) -> Option<Diagn
         }
         // nvcc has refused it, so a release that the log seems to name was not the one that ran.
         Subject::Option => out_of_range(name, history::option(name)?, Used::default()),
+        // With a release that has it, it is CMake that is too old.
+        Subject::Dialect => out_of_range(name, history::option(name)?, used),
         Subject::Architecture => Some(architecture(name)),
     }
 }
@@ -172,7 +174,9 @@ fn architecture(name: &str) -> Diagnosis {
         };
     };
     let summary = format!("only {} compile for sm_{}", described(&cuda), architecture.undotted());
-    let advice =
-        cuda.until.as_ref().map(|_| "Or take that architecture off the build's list.".into());
-    Diagnosis { cuda, advice, ..Diagnosis::new(Cause::ArchUnsupported, summary) }
+    Diagnosis {
+        cuda,
+        cure: CureKind::OtherArchitectures,
+        ..Diagnosis::new(Cause::ArchUnsupported, summary)
+    }
 }

@@ -11,8 +11,9 @@ use std::cmp::Reverse;
 use std::io::{self, Read};
 
 use self::look_up::Used;
+use self::rules::Rank;
 use self::scan::Scan;
-use super::cure::Diagnosis;
+use super::cure::{Diagnosis, Mark};
 use super::{Cause, Finding, Workspace};
 use crate::model::Version;
 
@@ -35,9 +36,35 @@ impl ParsedLog {
     }
 
     /// `None` if the failure is not about the toolkit.
-    pub(super) fn finding(&self, workspace: &Workspace) -> Option<Finding> {
+    fn finding(&self, workspace: &Workspace) -> Option<Finding> {
         let (diagnosis, line) = self.diagnosis(workspace.release())?;
-        Some(workspace.cure(diagnosis, line, self.0.release.as_ref()))
+        Some(workspace.cure(&diagnosis, line, &self.0.facts))
+    }
+
+    /// For `doctor`, which makes one plan for all its findings.
+    pub(super) fn unplanned(&self, workspace: &Workspace) -> Option<Finding> {
+        let (diagnosis, line) = self.diagnosis(workspace.release())?;
+        Some(workspace.unplanned(&diagnosis, line, &self.0.facts))
+    }
+
+    /// The file to which a configure script points for the details.
+    pub fn other_log(&self) -> Option<&str> {
+        self.0.facts.marks.get(&Mark::OtherLog).map(String::as_str)
+    }
+
+    /// Takes in the end of that file, unless this log has settled the cause.
+    pub fn add_other_log(&mut self, text: &str) -> io::Result<()> {
+        const LAST_LINES: usize = 60;
+        // Earlier checks fail as a matter of course. Autoconf ends with its variables, and quotes each program.
+        let checks = text.split("## Cache variables. ##").next().unwrap_or(text);
+        let lines: Vec<&str> = checks.lines().filter(|line| !line.starts_with('|')).collect();
+        let other = read(lines[lines.len().saturating_sub(LAST_LINES)..].join("\n").as_bytes())?;
+        let is_settled =
+            self.cause().is_some() && self.0.clues.first().is_some_and(|it| it.rank >= Rank::Plain);
+        if other.cause().is_some() && !is_settled {
+            *self = other;
+        }
+        Ok(())
     }
 
     /// The root cause, judged by the log alone.
@@ -47,7 +74,7 @@ impl ParsedLog {
 
     fn diagnosis(&self, selected: Option<&Version>) -> Option<(Diagnosis, &str)> {
         let Self(scan) = self;
-        let used = Used { in_log: scan.release.as_ref(), selected };
+        let used = Used { in_log: scan.facts.release.as_ref(), selected };
         let standing =
             scan.clues.iter().filter(|clue| clue.rule.explains.is_empty() && scan.stands(clue));
         let mut found = standing.filter_map(|clue| Some((clue.diagnosis(used)?, clue)));

@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 use crate::diagnose::Cause;
-use crate::diagnose::cure::CureKind;
+use crate::diagnose::cure::{CureKind, Mark};
 use crate::model::{ComponentSpec, VersionRange};
 
 #[derive(Debug, Default, Deserialize)]
@@ -16,6 +16,8 @@ pub(super) struct Rule {
     pub cause: Option<Cause>,
     pub look_up: Option<Subject>,
     pub unrelated: Option<Unrelated>,
+    pub mark: Option<Mark>,
+    pub gcc: VersionRange,
     pub rank: Rank,
     pub explains: Vec<Cause>,
     pub with_release: bool,
@@ -37,6 +39,7 @@ pub(super) enum Subject {
     Name,
     Architecture,
     Option,
+    Dialect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -45,6 +48,7 @@ pub(super) enum Unrelated {
     Clear,
     UnlessCuda,
     Forgotten,
+    Success,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]

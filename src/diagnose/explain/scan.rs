@@ -10,6 +10,7 @@ use regex::bytes::{Captures, Regex};
 use super::clue::{Clue, Position};
 use super::look_up::{self, Used};
 use super::rules::{Pattern, Rank, Subject, Unrelated};
+use crate::diagnose::cure::LogFacts;
 use crate::model::Version;
 
 /// Bounds the memory that a log of ever new messages can take.
@@ -19,8 +20,8 @@ const MOST_NAMES: usize = 20_000;
 #[derive(Default)]
 pub(super) struct Scan {
     pub clues: Vec<Clue>,
-    /// The release that the log names first.
-    pub release: Option<Version>,
+    pub facts: LogFacts,
+    last_success: Option<Position>,
     last_clear_failure: Option<Position>,
     last_failure: Option<Position>,
     is_cuda_forgotten: bool,
@@ -38,16 +39,27 @@ impl Scan {
             Rank::Plain | Rank::Decisive => None,
         };
         let is_misleading = self.is_cuda_forgotten && clue.rule.look_up == Some(Subject::Name);
-        !is_misleading && failure.is_none_or(|failure| failure <= clue.position)
+        let is_outlived = clue.rank < Rank::Decisive && self.last_success > Some(clue.position);
+        !is_misleading && !is_outlived && failure.is_none_or(|failure| failure <= clue.position)
     }
 
     pub fn read(&mut self, block: &[u8]) {
         self.blocks += 1;
         let mut first_release: Option<(usize, Version)> = None;
         for (number, pattern) in Pattern::matching(block) {
+            if let Some(mark) = pattern.rule.mark {
+                let found = pattern
+                    .regex()
+                    .captures(block)
+                    .filter(|_| !self.facts.marks.contains_key(&mark));
+                self.facts.marks.extend(found.map(|it| {
+                    (mark, it.name("name").map(|it| text_of(it.as_bytes())).unwrap_or_default())
+                }));
+                continue;
+            }
             match (pattern.rule.unrelated, pattern.rule.look_up) {
                 (Some(kind), _) => self.note_failures(kind, pattern.regex(), block),
-                (_, Some(Subject::Release)) if self.release.is_some() => {}
+                (_, Some(Subject::Release)) if self.facts.release.is_some() => {}
                 (_, Some(Subject::Release)) => {
                     let found = pattern.regex().captures(block).and_then(|captures| {
                         let name = captures.name("name")?;
@@ -58,7 +70,8 @@ impl Scan {
                 _ => self.note_clues(number, pattern, block),
             }
         }
-        self.release = self.release.take().or(first_release.map(|(_, release)| release));
+        self.facts.release =
+            self.facts.release.take().or(first_release.map(|(_, release)| release));
     }
 
     fn note_failures(&mut self, kind: Unrelated, regex: &Regex, block: &[u8]) {
@@ -74,6 +87,10 @@ impl Scan {
         });
         let Some(last) = failures.by_ref().last() else { return };
         let position = Some((self.blocks, line_around(block, last.range()).start));
+        if kind == Unrelated::Success {
+            self.last_success = position;
+            return;
+        }
         self.last_failure = self.last_failure.max(position);
         if kind != Unrelated::UnlessCuda {
             self.last_clear_failure = self.last_clear_failure.max(position);
