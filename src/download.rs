@@ -108,9 +108,10 @@ impl<'a> Downloader<'a> {
         let progress = Arc::new(Progress::default());
         (self.report)(Event::Fetching {
             what,
-            sizes: &Vec::from_iter(
-                downloads.iter().map(|it| it.size().or_else(|| self.fetcher.size_of(it.artifact))),
-            ),
+            sizes: &downloads
+                .iter()
+                .map(|it| it.size().or_else(|| self.fetcher.size_of(it.artifact)))
+                .collect::<Vec<_>>(),
             progress: &progress,
         });
         let outcome = self.round(&downloads, &progress, consume, true).and_then(|mut done| {

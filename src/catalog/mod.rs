@@ -156,7 +156,7 @@ impl Catalog {
         for addon in &addons {
             let builds = available.fitting_builds(addon.family());
             components.extend(
-                builds.flat_map(|build| build.artifacts.first()).map(|it| it.main().clone()),
+                builds.filter_map(|build| build.artifacts.first()).map(|it| it.main().clone()),
             );
         }
         components.extend(receipt.components().into_iter().cloned());

@@ -119,7 +119,9 @@ fn run_build(env: &Env, args: &Args) -> Result<ExitCode> {
         let Some(again) = again else { break status };
         words = again;
     };
-    left.iter().for_each(|fixed| fixed.say_what_is_left(&env));
+    for fixed in left {
+        fixed.say_what_is_left(&env);
+    }
     Ok(watch::exit_code(status))
 }
 

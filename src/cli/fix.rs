@@ -98,7 +98,7 @@ fn set(variables: &mut Changes, step: &Step) -> Result<()> {
         Step::Set(name, value) => variables.set(name, value),
         Step::Unset(name) => variables.remove(name),
         Step::SetInPrefix(name, ending) => {
-            variables.set(name, prefix(&variables.result())? + ending)
+            variables.set(name, prefix(&variables.result())? + ending);
         }
         Step::AppendInPrefix(name, separator, start, ending) => {
             let before = variables

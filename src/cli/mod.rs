@@ -111,7 +111,7 @@ pub fn main() -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     match launch::take_request(&mut arguments) {
         Ok(Some(request)) if arguments.first().is_some_and(|it| it == "install") => {
-            arguments.insert(1, request.to_string().into())
+            arguments.insert(1, request.to_string().into());
         }
         // SAFETY: there is no other thread yet. As a variable it also reaches the commands that this one runs.
         Ok(Some(request)) => unsafe { std::env::set_var(variables::TOOLKIT, request.to_string()) },

@@ -51,7 +51,7 @@ impl Workspace {
             CureKind::NoDriver => return finding.advising(gpu::HOW_TO_GET_A_DRIVER),
             CureKind::LibraryPath if !cfg!(windows) => return self.clear_loader_path(finding),
             CureKind::Variables => {
-                finding.fix.extend(self.dangling_compiler_variables().map(Step::Unset))
+                finding.fix.extend(self.dangling_compiler_variables().map(Step::Unset));
             }
             CureKind::Compiler => {
                 let are_set = compiler::VARIABLES
@@ -168,7 +168,7 @@ impl Workspace {
                 String::new(),
             )),
             CureKind::Triton if environment.is_none() => {
-                variables.push(Step::SetInPrefix("TRITON_PTXAS_PATH", "/bin/ptxas"))
+                variables.push(Step::SetInPrefix("TRITON_PTXAS_PATH", "/bin/ptxas"));
             }
             _ => {}
         }

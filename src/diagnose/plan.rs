@@ -354,19 +354,18 @@ fn usual(release: &Version) -> Architectures {
 }
 
 fn has(toolkit: &Toolkit, spec: &ComponentSpec) -> bool {
-    match toolkit.receipt().ok().flatten() {
-        Some(receipt) => receipt.satisfies(spec),
-        None => {
-            let prefixes =
-                std::iter::once(toolkit.prefix.clone()).chain(toolkit.layout().math_libraries);
-            let owners: Vec<_> = prefixes.flat_map(|it| owners_in(&it)).collect();
-            spec.version.is_none()
-                && spec
-                    .component
-                    .usual_parts()
-                    .iter()
-                    .all(|part| owners.iter().any(|it| it.includes(part)))
-        }
+    if let Some(receipt) = toolkit.receipt().ok().flatten() {
+        receipt.satisfies(spec)
+    } else {
+        let prefixes =
+            std::iter::once(toolkit.prefix.clone()).chain(toolkit.layout().math_libraries);
+        let owners: Vec<_> = prefixes.flat_map(|it| owners_in(&it)).collect();
+        spec.version.is_none()
+            && spec
+                .component
+                .usual_parts()
+                .iter()
+                .all(|part| owners.iter().any(|it| it.includes(part)))
     }
 }
 

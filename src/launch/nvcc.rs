@@ -174,7 +174,9 @@ impl Invocation {
             // The headers come from the set-up script, which takes the newest toolset unless told otherwise,
             // and which nvcc skips, or which goes astray, in what looks like a developer prompt.
             self.changes.set(VCVARS_VERSION, toolset.version.to_string());
-            PROMPT_VARIABLES.iter().for_each(|name| self.changes.remove(name));
+            for name in PROMPT_VARIABLES {
+                self.changes.remove(name);
+            }
         }
         if let Some(program) = compiler.ccbin() {
             self.add(

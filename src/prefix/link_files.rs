@@ -58,7 +58,7 @@ pub(super) fn finish(tree: &mut Tree, receipt: &Receipt) -> Result<()> {
             tree,
             receipt,
             soname,
-            &Vec::from_iter(functions.iter().map(String::as_str)),
+            &functions.iter().map(String::as_str).collect::<Vec<_>>(),
             status,
         )?;
     }

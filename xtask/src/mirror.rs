@@ -71,7 +71,7 @@ pub fn fill(artifacts: &[Artifact]) -> Result<PathBuf> {
         missing.into_values().partition(|it| it[0].is_wheel());
     if !packages.is_empty() {
         eprintln!("Fetching {} archives with micromamba", packages.len());
-        fetch_packages(&Vec::from_iter(packages.iter().map(|it| it[0])), &mirror)?;
+        fetch_packages(&packages.iter().map(|it| it[0]).collect::<Vec<_>>(), &mirror)?;
     }
     wheels.iter().try_for_each(|of_one| fetch_wheel(of_one, &mirror))?;
     Ok(mirror)

@@ -37,7 +37,7 @@ pub(super) fn merge(existing: Option<&str>, toolkit: &Toolkit, build: &Path) -> 
         json!({ "CompileFlags": { "CompilationDatabase": build, "Add": includes } }),
         json!({
             "If": { "PathMatch": r".*\.cuh?" },
-            "CompileFlags": { "Compiler": "clang++", "Remove": Vec::from_iter(NVCCS_OWN.split(' ')), "Add": for_cuda },
+            "CompileFlags": { "Compiler": "clang++", "Remove": NVCCS_OWN.split(' ').collect::<Vec<_>>(), "Add": for_cuda },
         }),
     ];
     let block = format!("{}\n---\n{}\n---\n{}\n{}", MARKS[0], documents[0], documents[1], MARKS[1]);
