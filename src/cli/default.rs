@@ -40,10 +40,13 @@ fn set(context: &Context, request: &Request) -> Result<()> {
     let home = &context.home;
     if request.is_a_release() && home.find_plain(request)?.is_none() {
         let downloader = downloader(context, false)?;
-        let order = Order::plain(
-            install::newest(&downloader, request, &Platform::host(), None, false)?,
+        let order = Order::of_request(
+            &downloader,
+            request,
+            &Platform::host(),
             InstallSpec::default(),
-        );
+            false,
+        )?;
         let outcome =
             install::install(context, &downloader, order, None).inspect(outcome::announce)?;
         advice::warn_if_machine_cannot_run(context, &outcome.receipt.release);

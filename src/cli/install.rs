@@ -98,10 +98,7 @@ fn one(context: &Context, args: &Args, request: Option<&RequestOrAuto>) -> Resul
         consult(&request, &spec)?;
         let order = match args.files.sha256 {
             Some(_) => Order::of_unlisted(&catalog, &request, &platform, spec)?,
-            None => Order::plain(
-                install::newest(&downloader, &request, &platform, spec.source, args.dry_run)?,
-                spec,
-            ),
+            None => Order::of_request(&downloader, &request, &platform, spec, args.dry_run)?,
         };
         (order, None)
     } else {

@@ -6,7 +6,7 @@ use super::arguments::{InstallArgs, LocalPath, with_hint};
 use super::output::{counted, note, say};
 use crate::catalog::{Catalog, InstallSpec, Target};
 use crate::context::Context;
-use crate::install::{self, Order};
+use crate::install::Order;
 use crate::model::{Hint, Platform, Request};
 
 /// Download toolkits into a folder, from which machines without internet access can install
@@ -66,10 +66,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         for request in &args.requests {
             let mut spec = args.contents.spec();
             spec.components.retain(|spec| spec.applies_to(platform));
-            orders.push(Order::plain(
-                install::newest(&downloader, request, platform, spec.source, false)?,
-                spec,
-            ));
+            orders.push(Order::of_request(&downloader, request, platform, spec, false)?);
         }
     }
     let mut artifacts = Vec::new();

@@ -140,7 +140,10 @@ impl Workspace {
                 });
                 Ok(Plan { architectures, ..with(of_architecture(*own))? })
             }
-            ArchitectureNeed::Avoidable(constraint) if pinned.is_empty() => {
+            ArchitectureNeed::Avoidable(constraint)
+                if pinned.is_empty()
+                    && !present.is_some_and(|it| constraint.admits(it.release())) =>
+            {
                 // An old GPU that this machine does not have is not worth another toolkit.
                 let is_old = constraint.cuda.iter().any(|it| it.until.is_some());
                 let avoiding = || with(None).map(for_this_machine);

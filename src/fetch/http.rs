@@ -381,7 +381,8 @@ impl Fault {
         } else if matches!(self.kind, FaultKind::Local | FaultKind::ProxyLogin) {
             anyhow!(reason)
         } else {
-            Unavailable::error(from, &Location::Url(url.clone()), reason)
+            let is_absent = self.next_step == MIRROR_LACKS_FILE;
+            Unavailable::error(from, &Location::Url(url.clone()), reason, is_absent)
         }
         .hint(self.next_step)
     }

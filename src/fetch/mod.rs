@@ -38,12 +38,14 @@ pub struct Unavailable {
     pub from: Source,
     /// The address or path, as messages show it.
     pub location: String,
+    /// As opposed to a server that cannot be reached.
+    pub is_absent: bool,
     reason: String,
 }
 
 impl Unavailable {
-    fn error(from: Source, location: &Location, reason: String) -> anyhow::Error {
-        Self { from, location: location.to_string(), reason }.into()
+    fn error(from: Source, location: &Location, reason: String, is_absent: bool) -> anyhow::Error {
+        Self { from, location: location.to_string(), is_absent, reason }.into()
     }
 }
 
@@ -225,7 +227,7 @@ impl Fetcher {
     fn absent(&self, from: Source, path: &Path) -> anyhow::Error {
         self.mirrors.check_folder_of(path).err().unwrap_or_else(|| {
             let location = Location::File(path.to_owned());
-            Unavailable::error(from, &location, format!("{location} is not there"))
+            Unavailable::error(from, &location, format!("{location} is not there"), true)
                 .hint(address::MIRROR_LACKS_FILE)
         })
     }
@@ -233,7 +235,7 @@ impl Fetcher {
     fn permitted(&self, from: Source, location: Location) -> Result<Location> {
         if self.offline && matches!(location, Location::Url(_)) {
             let reason = format!("{location} is needed, and --offline forbids fetching it");
-            return Err(Unavailable::error(from, &location, reason)).hint(
+            return Err(Unavailable::error(from, &location, reason, true)).hint(
                 "leave out --offline, or set CUDAUP_MIRROR to a folder that `cudaup mirror` filled",
             );
         }

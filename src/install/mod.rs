@@ -19,8 +19,10 @@ use crate::catalog::{Catalog, InstallSpec, Target};
 use crate::context::Context;
 use crate::download::Downloader;
 use crate::env::Env;
+use crate::fetch::Unavailable;
 use crate::home::settings::Setting;
 use crate::home::{Home, Settings};
+use crate::model::hint::find_cause;
 use crate::model::text::listed;
 use crate::model::{Component, Hint, InnerPath, Part};
 use crate::prefix::{Damage, Prefix};
@@ -38,6 +40,33 @@ pub struct Outcome {
 /// Installs a toolkit or adds to one, in the home or `into` a folder. One in the shared home gets
 /// a twin in the user's own.
 pub fn install(
+    context: &Context,
+    downloader: &Downloader,
+    order: Order,
+    into: Option<&Path>,
+) -> Result<Outcome> {
+    let (release, earlier) =
+        (order.available.release.clone(), order.for_earlier_patch(&Catalog::of(&context.home)));
+    let error = match install_exactly(context, downloader, order, into) {
+        Ok(outcome) => return Ok(outcome),
+        Err(error) => error,
+    };
+    // A mirror may have been filled before this patch was known.
+    let is_mirrors = |it: &Unavailable| {
+        it.is_absent
+            && (downloader.fetcher.is_offline()
+                || downloader.fetcher.mirrors().has_one_for(it.from))
+    };
+    let Some(earlier) =
+        earlier.filter(|_| find_cause::<Unavailable>(&error).is_some_and(is_mirrors))
+    else {
+        return Err(error);
+    };
+    info!("the mirror lacks files of CUDA {release}; trying {}", earlier.available.release);
+    install(context, downloader, earlier, into).map_err(|_| error)
+}
+
+fn install_exactly(
     context: &Context,
     downloader: &Downloader,
     mut order: Order,

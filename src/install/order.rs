@@ -10,7 +10,10 @@ use crate::project::{Lockfile, Pin, Project};
 use crate::toolkit::{Toolkit, ToolkitId, Variant};
 
 /// One prefix, and what it should hold.
+#[derive(Clone)]
 pub struct Order {
+    /// Whether an earlier patch would meet the request too.
+    pub(super) is_any_patch: bool,
     pub available: Available,
     pub variant: Variant,
     pub spec: InstallSpec,
@@ -19,7 +22,33 @@ pub struct Order {
 impl Order {
     /// For the plain toolkit of a release.
     pub fn plain(available: Available, spec: InstallSpec) -> Self {
-        Self { available, variant: Variant::Plain, spec }
+        Self { available, variant: Variant::Plain, spec, is_any_patch: false }
+    }
+
+    /// For the plain toolkit of the newest release that `request` stands for.
+    pub fn of_request(
+        downloader: &Downloader,
+        request: &Request,
+        platform: &Platform,
+        spec: InstallSpec,
+        is_dry_run: bool,
+    ) -> Result<Self> {
+        let available = newest(downloader, request, platform, spec.source, is_dry_run)?;
+        let is_any_patch = request.matches(&available.release.series());
+        Ok(Self { is_any_patch, ..Self::plain(available, spec) })
+    }
+
+    /// The same for the patch before, if the request admits that.
+    pub(super) fn for_earlier_patch(&self, catalog: &Catalog) -> Option<Self> {
+        let Available { release, platform, .. } = &self.available;
+        let releases = catalog
+            .releases()
+            .ok()
+            .filter(|_| self.is_any_patch && self.spec.local_files.is_empty())?;
+        let earlier = releases.range(release.series()..release.clone()).next_back()?;
+        let available =
+            catalog.newest(&Request::Release(earlier.clone()), platform, self.spec.source).ok()?;
+        Some(Self { available, ..self.clone() })
     }
 
     /// For an installer whose checksum the user gives, so that no manifest need know its release.
@@ -55,11 +84,7 @@ impl Order {
             }
             None => (project.pin.request.clone(), project.pin.variant()),
         };
-        Ok(Self {
-            available: newest(downloader, &request, platform, spec.source, is_dry_run)?,
-            variant,
-            spec,
-        })
+        Ok(Self { variant, ..Self::of_request(downloader, &request, platform, spec, is_dry_run)? })
     }
 
     /// For adding to an installed toolkit.
@@ -78,12 +103,15 @@ impl Order {
                 .clone();
         }
         let spec = InstallSpec { components, ..InstallSpec::default() };
-        Ok(Self { available: catalog.available_to(&toolkit.managed_receipt()?)?, variant, spec })
+        Ok(Self {
+            variant,
+            ..Self::plain(catalog.available_to(&toolkit.managed_receipt()?)?, spec)
+        })
     }
 
     /// Where no profile is named, a new patch gets what the one before it has.
     pub(super) fn start_from_earlier_patch(&mut self, home: &Home) -> Result<()> {
-        let Self { available, variant, spec } = self;
+        let Self { available, variant, spec, .. } = self;
         let earlier = home
             .find(&Request::Release(available.release.series()), variant)?
             .filter(|it| *it.release() < available.release);

@@ -18,7 +18,13 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec
         .filter(|(score, _)| *score > 0.8)
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored.into_iter().take(3).map(|(_, name)| name).collect()
+    let best = scored.first().map_or(0.0, |(score, _)| *score);
+    scored
+        .into_iter()
+        .take_while(|(score, _)| best - score < 0.1)
+        .take(3)
+        .map(|(_, name)| name)
+        .collect()
 }
 
 /// Text that may come from a file, log, archive or server, made fit to show: one line, with no

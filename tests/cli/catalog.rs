@@ -24,8 +24,11 @@ fn every_profile_of_every_manifest_resolves() {
     let releases = catalog.releases().unwrap();
     assert!(releases.len() >= 63);
     for release in releases {
-        for (platform, artifacts) in catalog.manifest(&release).unwrap().artifacts {
-            let has_nvidia = artifacts.iter().any(|artifact| artifact.source == Source::Nvidia);
+        let manifest = catalog.manifest(&release).unwrap();
+        for (platform, artifacts) in manifest.artifacts {
+            let has_nvidia = artifacts.iter().any(|it| {
+                it.source == Source::Nvidia && it.provides(&"cublas-headers".parse().unwrap())
+            });
             let available = Available::new(release.clone(), platform.clone(), artifacts);
             let profiles = Profile::value_variants().iter().filter(|&&it| it != Profile::Empty);
             for (&profile, source) in profiles.flat_map(|profile| {
@@ -54,6 +57,9 @@ fn every_profile_of_every_manifest_resolves() {
                 expected.extend(
                     (platform.is_windows() && profile != Profile::Runtime).then_some("msbuild"),
                 );
+                // Only NVIDIA's index has these, which an install then consults.
+                let is_indexed = !manifest.lacks.contains_key(&platform);
+                expected.retain(|name| is_indexed || *name != "msbuild");
                 for name in expected {
                     assert!(
                         plan.receipt.has(&name.parse::<Component>().unwrap()),
@@ -77,7 +83,7 @@ fn cudnn_fits_the_toolkit_and_the_gpu() {
         ("10.1", "linux-x86_64", "cudnn", None, "8.0.5"),
         ("11.8", "linux-sbsa", "cudnn@8", None, "8.9.7"),
         ("11.8", "linux-x86_64", "cudnn", Some(35), "8.9.7"),
-        ("12.9", "linux-x86_64", "cudnn", Some(90), "9.14"),
+        ("12.9", "linux-x86_64", "cudnn", Some(90), "9.29"),
         ("12.9", "linux-x86_64", "cudnn", Some(70), "9.10.2"),
     ] {
         let chosen = &plan(release, platform, spec, gpu).addons["cudnn"];
@@ -111,4 +117,38 @@ fn patches_follow_their_installer_and_patch_releases_differ() {
             .release
     };
     assert!(latest("windows-x86_64").at_least(&[13]) && latest("linux-sbsa").at_least(&[13]));
+}
+
+#[test]
+fn the_build_profile_is_small_on_every_platform() {
+    let (sandbox, mut excess) = (testkit::Sandbox::new(), Vec::new());
+    let mut check = |line: String, counted: &str, limit: u64| {
+        let plan = sandbox.ok(&format!("cudaup install --dry-run --json {line}")).json();
+        let size: u64 = plan["artifacts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| fast_glob::glob_match(counted, it["path"].as_str().unwrap()))
+            .map(|it| it["size"].as_u64().unwrap())
+            .sum();
+        excess.extend((size > limit).then(|| format!("{line}: {size}")));
+    };
+    for platform in ["linux-x86_64", "linux-sbsa", "windows-x86_64"] {
+        for series in "11.7 11.8 12.1 12.4 12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5".split(' ')
+        {
+            // NVIDIA has no wheels of these for Arm.
+            if platform != "linux-sbsa" || !["11.7", "12.1"].contains(&series) {
+                check(format!("{series} --platform {platform} --profile build"), "**", 150_000_000);
+            }
+        }
+        for series in ["12.9", "13.5"] {
+            let nccl = if platform.starts_with("linux") { ",nccl-headers" } else { "" };
+            check(
+                format!("{series} --platform {platform} --profile empty -c cudnn-headers{nccl}"),
+                "*{cudnn,nccl}*/*",
+                2_000_000,
+            );
+        }
+    }
+    assert_eq!(excess, [""; 0]);
 }

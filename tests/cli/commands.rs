@@ -37,21 +37,21 @@ fn uninstall_clears_only_a_default_that_it_removed() {
 #[test]
 fn default_installs_without_advising_to_run_itself() {
     let sandbox = with_installed(&["12.4.1"]);
-    sandbox.publish("12.9.1");
-    let ran = sandbox.ok("cudaup default 12.9").says("The default is 12.9, at present CUDA 12.9.1");
+    sandbox.publish("12.9.2");
+    let ran = sandbox.ok("cudaup default 12.9").says("The default is 12.9, at present CUDA 12.9.2");
     assert!(!ran.stderr.contains("cudaup default"), "{ran}");
 }
 
 #[test]
 fn verify_reports_every_toolkit_that_is_in_trouble() {
-    let sandbox = with_installed(&["11.8.0", "12.4.1", "12.9.1"]);
+    let sandbox = with_installed(&["11.8.0", "12.4.1", "12.9.2"]);
     std::fs::remove_file(sandbox.prefix("12.4").join("include/cuda.h")).unwrap();
     testkit::write(&sandbox.prefix("11.8").join(".cudaup/receipt.json"), "");
     sandbox
         .run("cudaup verify")
         .fails("receipt.json")
         .says("1 damaged file in CUDA 12.4.1")
-        .says("CUDA 12.9.1 is intact");
+        .says("CUDA 12.9.2 is intact");
 }
 
 #[test]
@@ -74,10 +74,10 @@ fn a_mistaken_command_line_gets_its_next_step() {
     for (line, status, step) in [
         ("use 12.4", 2, "cudaup pin"),
         ("12.4", 2, "cudaup pin"),
-        ("+12.4 show", 2, "CUDAUP_TOOLKIT"),
+        ("+11.8 prefix", 1, "cudaup install 11.8"),
         ("remove cudnn", 2, "cudaup component remove"),
         ("instal", 2, "'install'"),
-        ("install 12.4 cudnn", 2, "-c cudnn"),
+        ("install 12.4 cudnn", 1, "-c cudnn"),
         ("run make all", 1, "cuda-env make"),
         ("lock", 1, "cudaup pin"),
         ("mirror file/copy 12.4", 1, "a folder that you can write to"),

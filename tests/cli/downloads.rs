@@ -236,9 +236,10 @@ fn an_unfinished_download_of_another_file_does_not_fail_for_ever() {
     testkit::write(&large, noise(2, LARGE + 5_000_000));
     when_large(
         &sandbox,
-        |request| if request.earlier == 0 { Reply::Normal } else { status(404, &[]) },
+        // The first request asks for the size.
+        |request| if request.earlier <= 1 { Reply::Normal } else { status(404, &[]) },
     );
-    sandbox.run("cudaup install 12.4").fails("404");
+    sandbox.run("cudaup install 12.4.1").fails("404");
 
     testkit::write(&large, right);
     sandbox.server.script(|_| Reply::Normal);

@@ -6,16 +6,16 @@ use crate::{runtime_file, text_of, with_installed};
 #[test]
 fn the_first_toolkit_becomes_the_default() {
     let sandbox = Sandbox::new();
-    sandbox.publish("12.9.1");
+    sandbox.publish("12.9.2");
     sandbox.publish("12.4.1");
     sandbox
         .ok("cudaup install 12.9")
-        .says("Fetching CUDA 12.9.1: ")
+        .says("Fetching CUDA 12.9.2: ")
         .says("licence")
         .says("now the default");
     sandbox.ok("cudaup install 12.4").says("Next: `cudaup pin 12.4.1`");
-    sandbox.ok("nvcc --version").prints("12.9.1");
-    assert_eq!(sandbox.installed(), ["12.4.1", "12.9.1"]);
+    sandbox.ok("nvcc --version").prints("12.9.2");
+    assert_eq!(sandbox.installed(), ["12.4.1", "12.9.2"]);
     assert!(text_of(sandbox.prefix("12.4").join("licenses/nvcc/LICENSE")).contains("terms"));
 }
 
@@ -133,12 +133,17 @@ fn a_dry_run_needs_no_network_and_writes_nothing() {
     let plan = sandbox
         .ok("cudaup install 12.9 --profile build --dry-run --json --platform linux-x86_64")
         .json();
-    assert_eq!(plan["release"], "12.9.1");
+    assert_eq!(plan["release"], "12.9.2");
     let artifacts = plan["artifacts"].as_array().unwrap();
     for artifact in artifacts {
         assert_eq!(
             artifact["url"],
-            format!("{}/conda-forge/{}", sandbox.server.url(), artifact["path"].as_str().unwrap())
+            [
+                &sandbox.server.url(),
+                artifact["source"].as_str().unwrap(),
+                artifact["path"].as_str().unwrap()
+            ]
+            .join("/")
         );
         assert_eq!(artifact["sha256"].as_str().unwrap().len(), 64);
     }

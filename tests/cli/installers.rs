@@ -193,7 +193,10 @@ fn old_artifacts_may_have_no_size_an_md5_or_two_checksums() {
                 &checksums,
             ),
         );
-        sandbox.run("cudaup install 9.1").says("size not published").exits(i32::from(!is_right));
+        sandbox
+            .run("cudaup install 9.1")
+            .says(&format!("1 file, {}", indicatif::DecimalBytes(bytes.len() as u64)))
+            .exits(i32::from(!is_right));
     }
 }
 

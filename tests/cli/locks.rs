@@ -43,7 +43,7 @@ fn with_a_lock_newer_releases_change_nothing() {
 
 #[test]
 fn a_lock_that_disagrees_with_its_pin_is_never_used() {
-    let sandbox = with_installed(&["12.4.1", "12.9.1"]);
+    let sandbox = with_installed(&["12.4.1", "12.9.2"]);
     sandbox.write(".cuda-version", "12.4");
     sandbox.ok("cudaup lock");
     sandbox.ok("cudaup install");
@@ -51,7 +51,7 @@ fn a_lock_that_disagrees_with_its_pin_is_never_used() {
     sandbox.run("nvcc --version").fails("now asks for `12.9");
     sandbox.run("cudaup install --locked").fails("run `cudaup lock`");
     sandbox.ok("cudaup install").says("updated");
-    sandbox.ok("nvcc --version").prints("12.9.1");
+    sandbox.ok("nvcc --version").prints("12.9.2");
 }
 
 #[test]

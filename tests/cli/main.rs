@@ -13,6 +13,7 @@ mod homes;
 mod install;
 mod installers;
 mod launcher;
+mod listings;
 mod locks;
 mod manual;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -23,6 +24,8 @@ mod safety;
 mod selection;
 mod self_update;
 mod sources;
+mod upkeep;
+mod wheels;
 mod windows;
 
 use std::path::Path;

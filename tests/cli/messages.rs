@@ -27,7 +27,7 @@ fn transcript(sandbox: &Sandbox, lines: &[&str]) -> String {
 fn from_nothing_to_a_pinned_project_and_back() {
     let sandbox = Sandbox::new();
     sandbox.publish("12.4.1");
-    sandbox.publish("12.9.1");
+    sandbox.publish("12.9.2");
     insta::assert_snapshot!(transcript(
         &sandbox,
         &[

@@ -6,7 +6,7 @@ use cudaup::model::{InnerPath, Request, Version};
 use cudaup::project::Pin;
 use proptest::prelude::*;
 
-fn seeded() -> ProptestConfig {
+pub fn seeded() -> ProptestConfig {
     ProptestConfig {
         rng_seed: proptest::test_runner::RngSeed::Fixed(2027),
         failure_persistence: None,

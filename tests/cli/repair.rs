@@ -67,7 +67,7 @@ fn what_a_power_cut_leaves_is_found_and_repaired() {
 
 #[test]
 fn prune_frees_what_no_toolkit_uses_and_names_unwanted_toolkits() {
-    let sandbox = with_installed(&["12.9.1", "12.4.1", "12.1.1", "11.8.0"]);
+    let sandbox = with_installed(&["12.9.2", "12.4.1", "12.1.1", "11.8.0"]);
     sandbox.run_in("project", "cudaup pin 12.4").ok();
     sandbox.ok("cudaup uninstall 11.8 --keep-cache");
     let store = sandbox.home.join("store");

@@ -4,17 +4,17 @@ use crate::{text_of, with_installed};
 
 #[test]
 fn argument_beats_variable_beats_nearest_pin_beats_default() {
-    let mut sandbox = with_installed(&["11.8.0", "12.1.1", "12.4.1", "12.9.1"]);
+    let mut sandbox = with_installed(&["11.8.0", "12.1.1", "12.4.1", "12.9.2"]);
     sandbox.write("project/.cuda-version", "12.9\n");
     sandbox.run_in("project/inner", "cudaup pin 12.1").ok();
     sandbox.ok("nvcc --version").prints("11.8.0");
-    sandbox.run_in("project/other", "nvcc --version").prints("12.9.1");
+    sandbox.run_in("project/other", "nvcc --version").prints("12.9.2");
     sandbox.run_in("project/inner/deep", "nvcc --version").prints("12.1.1");
     sandbox.run_in("project/inner", "cudaup show").ok().prints("pinned by");
     sandbox.set("CUDAUP_TOOLKIT", "cu124");
     sandbox.run_in("project/inner", "nvcc --version").prints("12.4.1");
     sandbox.run_in("project/inner", "nvcc +11 --version").prints("11.8.0");
-    sandbox.ok("cuobjdump +latest --version").prints("12.9.1");
+    sandbox.ok("cuobjdump +latest --version").prints("12.9.2");
 }
 
 #[test]
@@ -27,7 +27,7 @@ fn a_partial_request_takes_the_newest_installed_match() {
 
 #[test]
 fn what_is_not_installed_is_an_error_unless_auto_install_is_set() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     sandbox.publish("12.4.1");
     sandbox.ok("cudaup pin 12.4").says("Next: `cudaup install`");
     sandbox.run("nvcc --version").fails("run `cudaup install`");
@@ -60,7 +60,7 @@ fn pin_keeps_the_other_lines_and_refuses_what_does_not_exist() {
 
 #[test]
 fn default_installs_if_needed() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     sandbox.publish("12.4.1");
     sandbox.ok("cudaup default 12.4");
     sandbox.ok("cudaup default").prints("12.4");
@@ -97,7 +97,7 @@ fn shims_pass_arguments_and_status_through() {
 
 #[test]
 fn commands_run_in_one_toolkits_environment() {
-    let sandbox = with_installed(&["12.9.1", "12.4.1"]);
+    let sandbox = with_installed(&["12.9.2", "12.4.1"]);
     sandbox.add_program(&sandbox.tools.join(exe("build")));
     let prefix = sandbox.prefix("12.4");
     for line in ["cuda-env +12.4 build --flag", "cudaup run 12.4 build --flag"] {

@@ -56,7 +56,7 @@ pub fn publish_index(sandbox: &Sandbox, release: &str) {
     }
     let folder = sandbox.mirror.join("nvidia/cuda/redist");
     testkit::write(&folder.join(format!("redistrib_{release}.json")), index.to_string());
-    let listing = ["11.0.3", "12.9.1", release, "99.9.9"]
+    let listing = ["11.0.3", "12.9.2", release, "99.9.9"]
         .map(|version| format!("<a href='redistrib_{version}.json'>x</a>"));
     testkit::write(&folder.join("index.html"), listing.concat());
 }
@@ -65,7 +65,7 @@ pub fn publish_index(sandbox: &Sandbox, release: &str) {
 fn an_exact_release_that_no_manifest_knows_is_read_from_its_index() {
     let sandbox = Sandbox::new();
     publish_index(&sandbox, "14.5.0");
-    sandbox.run("cudaup install 14.5").fails("cudaup update");
+    sandbox.run("cudaup install 14.5 --dry-run").fails("cudaup update");
     sandbox.ok("cudaup install 14.5.0 -c warpdrive");
     sandbox.ok("nvcc --version").prints("14.5.0");
     assert_eq!(text_of(sandbox.prefix("14").join("include/warpdrive.h")), "new");
@@ -128,4 +128,37 @@ fn a_toolkit_installs_even_if_the_gcc_chosen_for_it_cannot_be_had() {
             .says("going on without that gcc")
             .says("CUDAHOSTCXX");
     }
+}
+
+#[test]
+fn latest_asks_for_newer_releases_once_a_day_and_never_in_a_dry_run() {
+    let sandbox = Sandbox::new();
+    publish_index(&sandbox, "14.5.0");
+    testkit::write(&sandbox.mirror.join("nvidia/cuda/redist/index.html"), "redistrib_14.5.0.json");
+    sandbox.ok("cudaup install latest --dry-run").says("`cudaup update` does");
+    assert!(sandbox.server.take_requests().is_empty());
+    sandbox.ok("cudaup install latest").says("Installed CUDA 14.5.0");
+    sandbox.server.take_requests();
+    sandbox.ok("cudaup install latest");
+    assert!(sandbox.server.take_requests().is_empty());
+}
+
+#[test]
+fn without_the_index_an_install_says_what_it_could_not_know() {
+    let sandbox = Sandbox::new();
+    sandbox.publish("14.0.0");
+    sandbox.ok("cudaup install latest").says("there may be a newer release than 14.0.0");
+    sandbox.ok("cudaup install latest --offline").says("there may be a newer release than 14.0.0");
+    let plan =
+        sandbox.ok("cudaup install 13.5.1 --profile complete --dry-run --platform linux-x86_64");
+    plan.says("left out").says("gdb");
+}
+
+#[test]
+fn a_mirror_from_before_the_newest_patch_serves_the_one_that_it_has() {
+    let sandbox = Sandbox::new();
+    sandbox.publish("12.9.1");
+    sandbox.run("cudaup install 12.9.2").fails("404");
+    sandbox.ok("cudaup install 12.9").says("lacks files of CUDA 12.9.2");
+    assert_eq!(sandbox.installed(), ["12.9.1"]);
 }

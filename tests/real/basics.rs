@@ -77,7 +77,7 @@ fn real_nvshmem_links_and_reports_its_version() {
     sandbox.write("name.cpp", format!("#include <cstdio>\n#include <nvshmem_host.h>\n{main}"));
     sandbox.ok("cuda-env g++ name.cpp -lnvshmem_host -o name");
     sandbox.ok("cuda-env ./name").prints("3.5.19");
-    sandbox.ok("cuda-env printenv NVSHMEM_HOME").prints("12.9.1");
+    sandbox.ok("cuda-env printenv NVSHMEM_HOME").prints("12.9.2");
 }
 
 #[test]

@@ -8,7 +8,8 @@ use testkit::archive::Item;
 use testkit::release::{Artifact, PLATFORM, nvidia_archive};
 use testkit::{Files, Ran, Sandbox, installer};
 
-use crate::support::{self, all_of, has};
+use crate::debian;
+use crate::support::{self, all_of, has, is_root, prerequisite};
 
 /// The profile of NVIDIA's own packaging, as its recipes describe it.
 const PROFILE: &str = r#"TOP = $(_HERE_)/..
@@ -185,35 +186,105 @@ fn one_level_runfile_10_1_with_cudnn_is_found_by_cmake() {
     compiles_a_kernel(&sandbox, "12.4");
 }
 
-/// Debian's real 11.2, which gcc 12 is too new for.
-#[test]
-fn per_component_runfile_11_2_compiles_on_a_machine_with_gcc_12() {
-    let Some(sandbox) =
-        sandbox(&["12.1; profile = minimal; gcc = 10"]).filter(|_| has(&["apt-get", "g++-12"]))
-    else {
-        return;
-    };
-    let usr = crate::debian::unpacked(
-        "bullseye",
-        "non-free",
-        &["nvidia-cuda-toolkit", "nvidia-cuda-dev"],
-    )
-    .join("usr");
+/// NVIDIA's real files in Debian's packages: 11.2 in bullseye, and 11.8 in bookworm.
+fn debians_toolkit(suite: &str) -> Files {
+    let packages = ["nvidia-cuda-toolkit", "nvidia-cuda-dev", "libthrust-dev", "libcub-dev"];
+    let (ours, free) = packages.split_at(2);
+    let usr = debian::unpacked(suite, "non-free", ours).join("usr");
+    let free = [free, if suite == "bullseye" { &[] } else { &["libcu++-dev"] }].concat();
     let own = usr.join("lib/nvidia-cuda-toolkit");
-    let toolkit = read(&own, "bin/{nvcc,crt/*}")
+    read(&own, "bin/{nvcc,crt/*}")
+        .and(read(&debian::unpacked(suite, "main", &free).join("usr"), "include/**"))
         .file("bin/nvcc.profile", PROFILE)
         .and(read(&own, "{bin/cicc,libdevice/*}").under("nvvm"))
         .and(read(&usr, "{bin/{ptxas,cudafe++,fatbinary,nvlink},include/**}"))
         .and(
             read(&usr.join("lib/x86_64-linux-gnu"), "{libcudart_static.a,libcudadevrt.a}")
                 .under("lib64"),
+        )
+}
+
+/// Its gcc 14 is too new for both, and so are its glibc and its kernel's headers.
+#[test]
+fn the_real_11_2_and_11_8_build_a_cmake_project_on_debian_13() {
+    let pins = ["12.1; profile = minimal; gcc = 10", "12.1; profile = minimal; gcc = 11"];
+    let Some(sandbox) =
+        sandbox(&pins).filter(|_| has(&["debootstrap"]) && prerequisite("root", is_root()))
+    else {
+        return;
+    };
+    let system = debian::bootstrapped("trixie", "g++,cmake,make");
+    sandbox.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(p CXX CUDA)\nset(CMAKE_CUDA_SEPARABLE_COMPILATION ON)\nadd_executable(app a.cu b.cu)\n");
+    sandbox.write("b.cu", "__device__ int twice(int x) { return 2 * x; }\n");
+    sandbox.write(
+        "a.cu",
+        "#include <iostream>\n#include <thrust/device_vector.h>\n#include <thrust/reduce.h>\n\
+        __device__ int twice(int);\n__global__ void kernel(int *x) { *x = twice(*x); }\n\
+        int sum(thrust::device_vector<int> &v) { return thrust::reduce(v.begin(), v.end()); }\n\
+        int main() { std::cout << CUDART_VERSION << std::endl; }\n",
+    );
+    sandbox
+        .shell(&format!("cp {}/cuda[u-]*[pvm] ../tools", testkit::sandbox::programs().display()))
+        .ok();
+    let enter = r#"for it in /dev /proc /tmp; do mount --rbind $it "$0$it"; done; exec /usr/sbin/chroot "$0" sh -ec "cd $PWD; $1""#;
+    for (suite, release, number) in
+        [("bullseye", "11.2.2", "11020"), ("bookworm", "11.8.0", "11080")]
+    {
+        publish_installer(
+            &sandbox,
+            release,
+            installer::per_component(&debians_toolkit(suite), &makeself),
         );
-    publish_installer(&sandbox, "11.2.2", installer::per_component(&toolkit, &makeself));
-    sandbox.ok("gcc -dumpversion").prints("12");
-    sandbox.ok("cudaup install 11.2").says("gcc 10.");
-    sandbox.run("nvcc -ccbin g++-12 kernel.cu -o kernel").fails("unsupported GNU version");
-    sandbox.ok("nvcc kernel.cu -o kernel");
-    sandbox.ok("env ./kernel").prints("compiler 11.2 headers 11.2");
+        let build = format!(
+            "cat /etc/debian_version; cudaup pin {release}; cudaup install; cuda-env cmake -B {suite}; cuda-env cmake --build {suite}; {suite}/app"
+        );
+        let mut unshare = sandbox.command("unshare");
+        Ran::of(unshare.args(["--mount", "sh", "-ec", enter]).arg(&system).arg(build))
+            .ok()
+            .prints("13.")
+            .prints(number);
+    }
+}
+
+#[test]
+fn the_real_nvrtc_of_9_2_and_10_1_compiles_from_the_runtime_profile() {
+    let Some(sandbox) = sandbox_without_gcc_addon() else { return };
+    for (release, pack) in [
+        ("9.2.148", installer::nested as fn(&Files, installer::Pack) -> _),
+        ("10.1.243", installer::one_level),
+    ] {
+        let series = release.rsplit_once('.').unwrap().0;
+        let libraries = support::tools(&[&format!("cudatoolkit={series}")]).with_file_name("lib");
+        let toolkit = installer::linux_toolkit(release, Vec::new())
+            .and(read(&libraries, "libnvrtc*").under("lib64"));
+        publish_installer(&sandbox, release, pack(&toolkit, &makeself));
+        sandbox.ok(&format!("cudaup install {release} --profile runtime"));
+        sandbox.ok(&format!(
+            "gcc nvrtc.c {}/lib64/libnvrtc.so.{series} -o nvrtc",
+            sandbox.prefix(release).display()
+        ));
+        sandbox.ok(&format!("cuda-env +{release} ./nvrtc")).prints(&format!("release {series}"));
+    }
+}
+
+#[test]
+fn the_trial_of_releases_tells_one_that_builds_from_one_that_does_not() {
+    let Some(sandbox) = sandbox_without_gcc_addon() else { return };
+    publish_installer(&sandbox, "10.1.243", installer::one_level(&TOOLKIT, &makeself));
+    let mut broken = TOOLKIT.clone();
+    broken.0.retain(|(path, _)| !path.ends_with("ptxas"));
+    publish_installer(&sandbox, "9.0.176", installer::nested(&broken, &makeself));
+    let mut trial = sandbox.command(support::xtask_program());
+    trial
+        .args(["trial", "10.1", "9.0", "--programs"])
+        .arg(testkit::sandbox::programs())
+        .arg("--home")
+        .arg(&sandbox.home);
+    Ran::of(&mut trial)
+        .exits(1)
+        .prints("10.1 installs, and builds")
+        .prints("9.0 installs, but does not build")
+        .prints("bug report");
 }
 
 /// Linux programs in a Windows installer's container, so that what comes out can be run.

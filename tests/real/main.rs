@@ -15,3 +15,4 @@ mod manual;
 mod shipping;
 mod stand_ins;
 mod support;
+mod wheels;

@@ -60,7 +60,7 @@ fn direnv_follows_the_pin() {
     }
     let mut sandbox = Sandbox::new();
     sandbox.extend_path(["/usr/bin".into()]);
-    for release in ["12.9.1", "12.4.1"] {
+    for release in ["12.9.2", "12.4.1"] {
         sandbox.publish(release);
         sandbox.ok(&format!("cudaup default {release}"));
     }

@@ -178,7 +178,12 @@ mod tests {
     fn each_rule_is_of_one_kind_and_has_the_groups_that_it_needs() {
         for pattern in PATTERNS.iter() {
             let (rule, source) = (pattern.rule, pattern.regex().as_str());
-            let kinds = [rule.cause.is_some(), rule.look_up.is_some(), rule.unrelated.is_some()];
+            let kinds = [
+                rule.cause.is_some(),
+                rule.look_up.is_some(),
+                rule.unrelated.is_some(),
+                rule.mark.is_some(),
+            ];
             assert_eq!(kinds.iter().filter(|&&is| is).count(), 1, "{source}");
             assert_eq!(rule.cause.is_some(), !rule.says.is_empty(), "{source}");
             for group in ["name", "since", "series"] {

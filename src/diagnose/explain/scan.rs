@@ -77,7 +77,7 @@ impl Scan {
     fn note_failures(&mut self, kind: Unrelated, regex: &Regex, block: &[u8]) {
         static ABOUT_CUDA: LazyLock<Regex> = LazyLock::new(|| {
             // The second half is how scripts stumble over a GPU or toolkit that is not there.
-            let words = "cuda|cudnn|cublas|nvcc|nvidia|nvml|nccl|gpu|dnn|libcu|libnv|NoneType|index out of|CalledProcess|building extension|compiling objects";
+            let words = "cuda|cudnn|cublas|nvcc|nvidia|nvml|nccl|gpu|dnn|libcu|libnv|NoneType|NameError|index out of|CalledProcess|building extension|compiling objects";
             // In the name of a folder they say nothing about the failure.
             Regex::new(&format!(r"(?i-u)(?:{words})[^/\\\s]*(?:\s|$)"))
                 .expect("the pattern is valid")

@@ -13,6 +13,9 @@ use testkit::{Ran, Sandbox};
 use super::fix_of;
 use crate::text_of;
 
+/// That of the machine on which the cures are worked out.
+const GCC: &str = "13.2.0";
+
 struct Case {
     log: PathBuf,
     cause: String,
@@ -30,8 +33,10 @@ fn cases(set: &str) -> Vec<Case> {
 
 #[test]
 fn logs_get_their_cause_and_cure() {
-    let (sandbox, cases) = (Sandbox::new(), cases("cures"));
-    assert_eq!(cases.len(), 42);
+    let (sandbox, cases): (_, Vec<_>) =
+        (Sandbox::new(), ["cures", "more"].into_iter().flat_map(cases).collect());
+    assert_eq!(cases.len(), 61);
+    sandbox.add_compiler("", GCC);
     let miss = |case: &Case| {
         let mut explain = sandbox.command("cudaup");
         let output = Ran::of(explain.args(["explain", "--json"]).arg(&case.log)).ok().json();
@@ -90,7 +95,8 @@ fn meets(finding: &Value, condition: &str) -> bool {
         let (subject, test) = condition.split_at(at);
         let found = match subject {
             "cuda" => release,
-            "gcc" if fix.contains("-c gcc") => {
+            "gcc" if !fix.contains("-c gcc") => GCC.parse().ok(),
+            "gcc" if !fix.contains("-c gcc@") => {
                 release.map(|it| Series::of(&it).newest_working_gcc())
             }
             _ => version_after(&format!("{subject}@")),
@@ -112,6 +118,10 @@ fn meets(finding: &Value, condition: &str) -> bool {
         ("patch", file) => release.is_some() && says("summary", file),
         ("driver", "newer") => says("advice", "newer driver"),
         (outside @ ("driver" | "reboot" | "framework" | "msvc"), _) => says("advice", outside),
+        ("no-build-isolation", _) => says("advice", "cudaup pip install"),
+        ("arch", _) => fix.contains("--arch"),
+        // Every profile with a compiler has these.
+        ("stubs" | "visual_studio_integration", _) => release.is_some(),
         (name, _) => Component::spelled(name).is_ok_and(|it| fix.contains(&format!("-c {it}"))),
     }
 }

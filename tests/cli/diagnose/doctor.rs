@@ -36,17 +36,17 @@ fn put_first(sandbox: &mut Sandbox, folder: &Path) {
 
 #[test]
 fn a_sound_setup_has_no_finding_and_the_report_holds_no_credential() {
-    let mut sandbox = with_installed(&["12.9.1"]);
+    let mut sandbox = with_installed(&["12.9.2"]);
     assert_eq!(findings(&sandbox), [""; 0]);
     sandbox.set("CUDAUP_MIRROR", "http://me:hunter2@127.0.0.1:1/");
     sandbox.set("CUDA_HOME", "http://me:hunter2@127.0.0.1:1/");
-    let ran = sandbox.run("cudaup doctor").prints("12.9.1 (the default)").prints("[bad-env]");
+    let ran = sandbox.run("cudaup doctor").prints("12.9.2 (the default)").prints("[bad-env]");
     assert!(!ran.to_string().contains("hunter2"), "{ran}");
 }
 
 #[test]
 fn a_selection_that_cannot_be_used_is_a_finding() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     sandbox.write(".cuda-version", "12.4\n");
     assert_finds(&sandbox, "problem not-installed: cudaup install");
     sandbox.write(".cuda-version", "12.9\ncolour = red\n");
@@ -56,7 +56,7 @@ fn a_selection_that_cannot_be_used_is_a_finding() {
 
 #[test]
 fn settings_that_cannot_be_read_are_a_finding_of_doctor_and_explain() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     testkit::write(&sandbox.home.join("settings.toml"), "colour = 'red'\n");
     assert_finds(&sandbox, "problem bad-settings");
     sandbox
@@ -72,7 +72,7 @@ fn settings_that_cannot_be_read_are_a_finding_of_doctor_and_explain() {
 #[cfg(unix)]
 #[test]
 fn a_shim_is_known_by_what_it_is_and_not_by_its_folder() {
-    let mut sandbox = with_installed(&["12.9.1"]);
+    let mut sandbox = with_installed(&["12.9.2"]);
     // As in Cargo's folder, where a user may also keep a real nvcc.
     let nvcc = sandbox.write("cargo/cudaup-shim", "shim").with_file_name("nvcc");
     sandbox.add_program(&nvcc);
@@ -91,7 +91,7 @@ fn a_shim_is_known_by_what_it_is_and_not_by_its_folder() {
 #[cfg(unix)]
 #[test]
 fn an_nvcc_that_cmake_would_prefer_to_the_shim_is_found() {
-    let mut sandbox = with_installed(&["12.9.1"]);
+    let mut sandbox = with_installed(&["12.9.2"]);
     sandbox.add_program(&sandbox.tools.join("nvcc"));
     assert_finds(&sandbox, "warning shadowed-shim: export CUDACXX=");
     sandbox.write("CMakeLists.txt", "");
@@ -102,7 +102,7 @@ fn an_nvcc_that_cmake_would_prefer_to_the_shim_is_found() {
 
 #[test]
 fn a_visual_studio_folder_that_got_no_toolset_is_found() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     let cache = [
         "CMAKE_GENERATOR:INTERNAL=Visual Studio 17 2022",
         "CMAKE_GENERATOR_TOOLSET:INTERNAL=host=x64",
@@ -138,7 +138,7 @@ fn another_nvcc_is_offered_for_adoption_or_reported_as_hiding_the_shim() {
     sandbox.ok("cudaup pin local-12.8");
     assert_eq!(findings(&sandbox), [""; 0]);
 
-    sandbox.publish("12.9.1");
+    sandbox.publish("12.9.2");
     sandbox.ok("cudaup install 12.9");
     sandbox.ok("cudaup pin 12.9");
     assert_finds(&sandbox, "problem shadowed-shim");
@@ -146,7 +146,7 @@ fn another_nvcc_is_offered_for_adoption_or_reported_as_hiding_the_shim() {
 
 #[test]
 fn variables_that_lead_elsewhere_are_found() {
-    let mut sandbox = with_installed(&["12.9.1"]);
+    let mut sandbox = with_installed(&["12.9.2"]);
     let other = classic_toolkit(&sandbox, "work/other", "12.8");
     for (name, value, finding) in [
         ("CUDA_HOME", other.join("gone"), "problem bad-env"),
@@ -164,7 +164,7 @@ fn variables_that_lead_elsewhere_are_found() {
 #[cfg(unix)]
 #[test]
 fn stubs_belong_on_the_linkers_path_only() {
-    let mut sandbox = with_installed(&["12.9.1"]);
+    let mut sandbox = with_installed(&["12.9.2"]);
     let stubs = sandbox.prefix("12.9").join("lib64/stubs");
     sandbox.set("LIBRARY_PATH", &stubs);
     assert_eq!(findings(&sandbox), [""; 0]);
@@ -176,30 +176,38 @@ fn stubs_belong_on_the_linkers_path_only() {
 
 #[test]
 fn a_file_that_a_power_cut_emptied_is_found_and_repaired() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     let header = sandbox.prefix("12.9").join("include/cusparse.h");
     cudaup::files::remove_file(&header).unwrap();
     std::fs::write(&header, "").unwrap();
-    assert_finds(&sandbox, "problem damaged-toolkit: cudaup verify 12.9.1 --repair");
-    sandbox.ok("cudaup verify 12.9.1 --repair");
+    assert_finds(&sandbox, "problem damaged-toolkit: cudaup verify 12.9.2 --repair");
+    sandbox.ok("cudaup verify 12.9.2 --repair");
     assert_eq!(findings(&sandbox), [""; 0]);
 }
 
 #[test]
 fn the_framework_and_the_pins_architectures_are_held_against_the_toolkit() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
+    sandbox.add_compiler("", "11.4.0");
     add_torch(&sandbox, ".venv", "'11.8'");
-    assert_finds(&sandbox, "problem framework-mismatch: cudaup install 11.8; cudaup pin 11.8");
+    assert_finds(
+        &sandbox,
+        "problem framework-mismatch: cudaup pin 11.8 --profile default; cudaup install",
+    );
     add_torch(&sandbox, ".venv", "'12.8'");
     assert_finds(&sandbox, "warning framework-mismatch");
     add_torch(&sandbox, ".venv", "'12.9'");
     sandbox.write(".cuda-version", "12.9\narch = 3.5\n");
+    sandbox
+        .run("cudaup doctor --no-compile")
+        .prints("PyTorch 2.6.0 needs CUDA 12, but architecture 3.5");
+    std::fs::remove_dir_all(sandbox.work.join(".venv")).unwrap();
     assert_finds(&sandbox, "problem arch-unsupported: cudaup pin 11.8");
 }
 
 #[test]
 fn build_files_that_name_another_toolkit_are_found() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     sandbox.write("Makefile", "# /usr/local/cuda-9.0\nCUDA_HOME ?= /usr/local/cuda-9.0\n");
     let cache = |prefix: &Path| {
         let nvcc = prefix.join("bin").join(testkit::exe("nvcc"));

@@ -91,7 +91,7 @@ fn a_message_is_found_wherever_it_lies_in_one_long_line() {
 
 #[test]
 fn cudaups_own_refusals_are_explained() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     sandbox.write(".cuda-version", "12.4\n");
     let refusal = sandbox.run("nvcc --version").exits(1).stderr;
     assert!(fix(&sandbox, ".", &refusal).starts_with("cudaup install;"), "{refusal}");
@@ -123,21 +123,25 @@ fn it_reads_a_pipe_and_shows_no_credential() {
 #[test]
 fn the_cure_is_for_this_machine_and_project() {
     let mut sandbox = Sandbox::new();
+    sandbox.add_compiler("", "11.4.0");
     add_torch(&sandbox, "torch/.venv", "'11.8'");
     assert!(
         fix(&sandbox, "torch", NO_CUSPARSE)
-            .starts_with("cudaup install 11.8 -c cusparse; cudaup pin 11.8;")
+            .starts_with("cudaup pin 11.8 --profile build -c cusparse-headers; cudaup install;")
     );
 
-    sandbox.publish("13.0.2");
+    sandbox.publish("13.0.3");
     sandbox.ok("cudaup install 13.0 --profile minimal");
     let both = format!("{NO_CUSPARSE}/usr/bin/ld: cannot find -lcublas_static\n");
-    assert!(fix(&sandbox, ".", &both).starts_with("cudaup component add cusparse cublas-static;"));
+    assert!(fix(&sandbox, ".", &both).starts_with("cudaup component add cublas-static cusparse;"));
     sandbox.ok("cudaup component add cusparse");
     assert!(!fix(&sandbox, ".", NO_CUSPARSE).contains("cudaup"));
 
     sandbox.write("pinned/.cuda-version", "13.0\n");
-    assert!(fix(&sandbox, "pinned", OLD_GPU).starts_with("cudaup pin 12.9; cudaup install;"));
+    assert!(
+        fix(&sandbox, "pinned", OLD_GPU)
+            .starts_with("cudaup pin 12.9 --profile minimal; cudaup install;")
+    );
     assert!(fix(&sandbox, "pinned/build", OLD_GPU).contains(if cfg!(windows) {
         "Push-Location"
     } else {
@@ -149,7 +153,7 @@ fn the_cure_is_for_this_machine_and_project() {
 
 #[test]
 fn an_installed_release_is_preferred_to_a_download() {
-    let sandbox = with_installed(&["13.0.2", "12.4.1"]);
+    let sandbox = with_installed(&["13.0.3", "12.4.1"]);
     assert!(fix(&sandbox, ".", OLD_GPU).starts_with("cudaup pin 12.4;"));
 }
 
@@ -159,12 +163,13 @@ fn a_library_name_tells_its_release() {
     let sandbox = Sandbox::new();
     for (library, install) in [
         ("libcufft.so.10", "11.8 -c cufft-runtime"),
-        ("libcufft.so.12", "install 13."),
+        ("libcufft.so.12", "pin 13."),
         ("libcudart.so.11.0", "11.8 -c cudart-runtime"),
         ("cublas64_100.dll", "10.0 -c cublas-runtime"),
         ("libcudnn.so.7", "10.2 -c cudnn@7"),
     ] {
-        let fix = fix(&sandbox, ".", &format!("OSError: Could not load library {library}"));
+        let fix = fix(&sandbox, ".", &format!("OSError: Could not load library {library}"))
+            .replace(" --profile build", "");
         assert!(fix.contains(install), "{library}: {fix}");
     }
 }

@@ -4,6 +4,7 @@ mod auto;
 mod corpus;
 mod doctor;
 mod explain;
+mod fix;
 
 use serde_json::Value;
 use testkit::Sandbox;

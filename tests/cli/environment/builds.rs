@@ -8,7 +8,7 @@ use super::classic_toolkit;
 use crate::with_installed;
 
 fn pinned() -> Sandbox {
-    let sandbox = with_installed(&["12.9.1", "12.4.1"]);
+    let sandbox = with_installed(&["12.9.2", "12.4.1"]);
     sandbox.write(".cuda-version", "12.4");
     sandbox.add_program(&sandbox.tools.join(testkit::exe("make")));
     sandbox.write("Makefile", "");
@@ -73,14 +73,14 @@ fn a_link_of_another_toolkits_device_code_stops() {
     sandbox.write("host.o", "text");
     sandbox
         .run("nvcc +12.9 k.o")
-        .fails("k.o was compiled for CUDA 12.4.1, but is linked with CUDA 12.9.1");
+        .fails("k.o was compiled for CUDA 12.4.1, but is linked with CUDA 12.9.2");
     sandbox.ok("nvcc +12.9 host.o");
     sandbox.ok("nvcc k.o");
 }
 
 #[test]
 fn a_program_brings_its_projects_pin_to_a_folder_that_has_none() {
-    let sandbox = with_installed(&["12.9.1", "12.4.1"]);
+    let sandbox = with_installed(&["12.9.2", "12.4.1"]);
     sandbox.write("job/.cuda-version", "12.4");
     sandbox.add_program(&sandbox.work.join("job/build").join(testkit::exe("program")));
     let toolkit = || {
@@ -93,7 +93,7 @@ fn a_program_brings_its_projects_pin_to_a_folder_that_has_none() {
 
 #[test]
 fn outside_a_project_the_hook_leaves_the_users_toolkit_alone() {
-    let mut sandbox = with_installed(&["12.9.1"]);
+    let mut sandbox = with_installed(&["12.9.2"]);
     let site = classic_toolkit(&sandbox, "site", "12.4");
     sandbox.ok("cuda-env --hook bash").prints("CUDA_HOME");
     sandbox.set("CUDA_HOME", &site);

@@ -5,13 +5,13 @@ use crate::{text_of, with_installed};
 
 #[test]
 fn a_command_gets_its_arguments_and_gives_its_status() {
-    let sandbox = with_installed(&["12.4.1", "12.9.1"]);
+    let sandbox = with_installed(&["12.4.1", "12.9.2"]);
     sandbox.add_program(&sandbox.tools.join(exe("tool")));
     for line in ["cuda-env +12.9", "cudaup run 12.9"] {
         let report = sandbox.ok(&format!("{line} tool --json +1 --shell")).json();
         assert_eq!(report["arguments"], serde_json::json!(["--json", "+1", "--shell"]));
         assert_eq!(report["variables"]["CUDA_HOME"].as_str(), sandbox.prefix("12.9").to_str());
-        assert_eq!(report["variables"]["CUDAUP_TOOLKIT"], "12.9.1");
+        assert_eq!(report["variables"]["CUDAUP_TOOLKIT"], "12.9.2");
         sandbox.run(&format!("{line} tool --exit 7")).exits(7);
         sandbox.run(&format!("{line} no-such-tool")).exits(127).says("no-such-tool");
     }
@@ -63,7 +63,7 @@ fn github_gets_variables_and_path_in_its_files() {
 #[test]
 fn the_hook_says_nothing_when_nothing_changes_and_never_installs() {
     let mut sandbox = with_installed(&["12.4.1"]);
-    sandbox.publish("12.9.1");
+    sandbox.publish("12.9.2");
     sandbox.ok("cudaup config set auto-install true");
     sandbox.write(".cuda-version", "12.9");
     sandbox.ok("cuda-env --hook bash").says("cudaup install");

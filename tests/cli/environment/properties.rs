@@ -33,7 +33,7 @@ const NAMES: &[&str] = &[
 
 #[test]
 fn applying_twice_changes_nothing_and_an_earlier_toolkit_leaves_no_trace() {
-    let sandbox = with_installed(&["12.4.1", "12.9.1"]);
+    let sandbox = with_installed(&["12.4.1", "12.9.2"]);
     let other = classic_toolkit(&sandbox, "work/other", "11.8");
     sandbox.ok("cudaup link local other");
     let home = Home::at(&sandbox.home).unwrap();

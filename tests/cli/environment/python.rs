@@ -56,7 +56,7 @@ fn another_tools_pin_stays_as_it_is() {
 #[test]
 fn a_framework_gets_the_libraries_that_no_wheel_has() {
     let sandbox = Sandbox::new();
-    sandbox.publish("12.9.1");
+    sandbox.publish("12.9.2");
     add_package_file(&sandbox, ".venv", "cupy_cuda12x-13.3.0.dist-info/METADATA", "");
     add_package_file(&sandbox, ".venv", "nvidia/cusolver/lib/libcusolver.so.11", "");
     sandbox.ok("cudaup init --arch 9.0");
@@ -117,7 +117,7 @@ fn uvs_lines_are_shown_and_written_only_with_consent() {
 
 #[test]
 fn architectures_reach_nvcc_and_the_packages_variables() {
-    let sandbox = with_installed(&["12.9.1"]);
+    let sandbox = with_installed(&["12.9.2"]);
     sandbox.write(".cuda-version", "12.9\narch = 8.6, 12.0f+PTX");
     sandbox.ok("nvcc -c k.cu").prints("code=sm_86").prints("code=compute_120f");
     let variables = sandbox.ok("cuda-env --json").json();

@@ -31,7 +31,7 @@ fn the_toolkit_leads_every_path_and_is_every_root() {
 
 #[test]
 fn other_toolkits_go_and_everything_else_stays() {
-    let mut sandbox = with_installed(&["12.4.1", "12.9.1"]);
+    let mut sandbox = with_installed(&["12.4.1", "12.9.2"]);
     let (prefix, other) = (sandbox.prefix("12.4"), classic_toolkit(&sandbox, "other", "11.8"));
     let (conda, driver) = (classic_toolkit(&sandbox, "conda", "12.6"), other.join("lib"));
     let conda_target = classic_toolkit(&sandbox, "conda/targets/x86_64-linux", "12.6");
@@ -70,7 +70,7 @@ fn other_toolkits_go_and_everything_else_stays() {
         assert_eq!(value(&sandbox, name), None, "{name}");
     }
     let everything = format!("{:?}", sandbox.variables);
-    assert!(!everything.contains("12.9.1"), "{everything}");
+    assert!(!everything.contains("12.9.2"), "{everything}");
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn system_takes_out_only_what_cudaup_put_there() {
 
 #[test]
 fn a_pins_architectures_hold_in_its_project_only() {
-    let mut sandbox = with_installed(&["12.4.1", "12.9.1"]);
+    let mut sandbox = with_installed(&["12.4.1", "12.9.2"]);
     sandbox.set("TORCH_CUDA_ARCH_LIST", "7.5");
     let pin = sandbox.write(".cuda-version", "12.4\narch = 8.0, sm_90a");
     for line in ["cuda-env", "cuda-env +12.9"] {
@@ -104,7 +104,7 @@ fn a_pins_architectures_hold_in_its_project_only() {
 
 #[test]
 fn the_host_compiler_follows_the_toolkit_unless_the_user_chose_it() {
-    let mut sandbox = with_installed(&["12.1.1", "12.9.1"]);
+    let mut sandbox = with_installed(&["12.1.1", "12.9.2"]);
     for (suffix, version) in [("", "14.2.0"), ("-12", "12.2.0")] {
         sandbox.add_compiler(suffix, version);
     }
@@ -131,7 +131,7 @@ fn the_host_compiler_follows_the_toolkit_unless_the_user_chose_it() {
 
 #[test]
 fn only_newer_wheels_go_before_the_toolkit() {
-    let mut sandbox = with_installed(&["12.4.1", "12.9.1", "13.2.0"]);
+    let mut sandbox = with_installed(&["12.4.1", "12.9.2", "13.2.0"]);
     sandbox.publish_cudnn();
     sandbox.ok("cudaup install 12.9 -c cudnn@8.9");
     let site = sandbox.work.join(".venv/lib/python3.11/site-packages");
@@ -153,12 +153,12 @@ fn only_newer_wheels_go_before_the_toolkit() {
 
 #[test]
 fn caches_are_keyed_inside_the_folders_that_the_user_chose() {
-    let mut sandbox = with_installed(&["12.4.1", "12.9.1"]);
+    let mut sandbox = with_installed(&["12.4.1", "12.9.2"]);
     let user = value(&sandbox, "HOME").unwrap().to_owned();
     write(&user.join(".config/pip/pip.conf"), "[global]\ncache-dir = ~/big disk\n");
     write(&user.join("big disk/http-v2/download"), "");
     sandbox.set("TORCH_EXTENSIONS_DIR", "/scratch");
-    for release in ["12.4.1", "12.9.1"] {
+    for release in ["12.4.1", "12.9.2"] {
         apply(&mut sandbox, &format!("cuda-env +{release}"));
         let key = format!("cudaup-{release}");
         let pip = user.join("big disk").join(&key);

@@ -5,7 +5,7 @@ use crate::with_installed;
 
 /// 12.9 is the default. `app` pins 12.4, and its dependency 12.1.
 fn projects() -> Sandbox {
-    let sandbox = with_installed(&["12.9.1", "12.4.1", "12.1.1"]);
+    let sandbox = with_installed(&["12.9.2", "12.4.1", "12.1.1"]);
     sandbox.write("app/.cuda-version", "12.4");
     sandbox.write("app/dep/.cuda-version", "12.1");
     sandbox
@@ -50,8 +50,8 @@ fn outside_a_project_the_pin_above_the_inputs_holds_up_to_the_link() {
 fn a_prefixs_nvcc_stops_where_another_toolkit_is_selected() {
     let sandbox = projects();
     let own = |release, folder, line| own_nvcc(&sandbox, release, folder, line);
-    Ran::of(&mut own("12.9", "app", "-c k.cu")).fails("CUDA 12.9.1").says("CUDA 12.4 is selected");
-    Ran::of(&mut own("12.9", "", "-c app/k.cu")).fails("CUDA 12.9.1").says("CUDA 12.4 is selected");
+    Ran::of(&mut own("12.9", "app", "-c k.cu")).fails("CUDA 12.9.2").says("CUDA 12.4 is selected");
+    Ran::of(&mut own("12.9", "", "-c app/k.cu")).fails("CUDA 12.9.2").says("CUDA 12.4 is selected");
     Ran::of(own("12.4", "app", "-c k.cu").env("CUDAUP_TOOLKIT", "12.1"))
         .fails("CUDA 12.1 is selected");
     Ran::of(&mut own("12.9", "app", "--version")).ok();
@@ -82,7 +82,7 @@ fn a_cmake_folder_goes_by_its_top_project_and_keeps_its_toolkit() {
     let compile = || sandbox.run_in("build/dep", "nvcc -c ../../app/dep/d.cu -o CMakeFiles/d.o");
     assert_ran(&sandbox, compile(), "12.4");
     sandbox.write("app/.cuda-version", "12.9");
-    compile().fails("configured for CUDA 12.4").says("CUDA 12.9.1");
+    compile().fails("configured for CUDA 12.4").says("CUDA 12.9.2");
     assert_ran(&sandbox, sandbox.run_in("build", "nvcc typed.cu"), "12.9");
 }
 

@@ -5,7 +5,7 @@ use crate::with_installed;
 
 #[test]
 fn system_passes_over_everything_that_leads_back_to_cudaup() {
-    let (mut sandbox, other) = (with_installed(&["12.4.1"]), with_installed(&["12.9.1"]));
+    let (mut sandbox, other) = (with_installed(&["12.4.1"]), with_installed(&["12.9.2"]));
     symlink(other.home.join("bin/nvcc"), sandbox.tools.join("nvcc")).unwrap();
     sandbox.add_script("wrapper", r#"exec "$CUDAUP_HOME/bin/nvcc" "$@""#);
     std::fs::create_dir(sandbox.work.join("wrapper")).unwrap();

@@ -33,16 +33,16 @@ fn the_manifest_is_an_excerpt_of_a_real_one() {
 fn the_windows_session_runs_as_far_as_it_can_without_visual_studio() {
     let [block] = examples("docs/windows.md#windows");
     let sandbox = Sandbox::new();
-    sandbox.publish("12.9.1");
+    sandbox.publish("12.9.2");
     for tool in ["cmake", "pip"] {
         sandbox.add_program(&sandbox.tools.join(testkit::exe(tool)));
     }
     for (line, _) in session(&block) {
         match line.split_once(' ').unwrap() {
-            ("cudaup", "ide") => sandbox.run(line).fails("Visual Studio"),
+            ("cudaup", "ide") if cfg!(windows) => sandbox.run(line).fails("Visual Studio"),
             ("cudaup", _) => sandbox.ok(line),
             // The stand-ins print their own path and variables.
-            _ => sandbox.ok(line).prints("12.9.1"),
+            _ => sandbox.ok(line).prints("12.9.2"),
         };
     }
 }
@@ -58,7 +58,7 @@ mod in_a_shell {
     fn sandbox() -> Sandbox {
         let mut sandbox = Sandbox::new();
         sandbox.extend_path(["/usr/bin".into(), "/bin".into()]);
-        sandbox.publish("12.9.1");
+        sandbox.publish("12.9.2");
         sandbox
     }
 
@@ -86,15 +86,15 @@ mod in_a_shell {
         for machine in [&online, &offline] {
             machine.publish_cudnn();
         }
-        let manifest = online.home.join("catalog/releases/12.9.1.toml");
-        let windows = online.upload(&from_nvidia("12.9.1"));
+        let manifest = online.home.join("catalog/releases/12.9.2.toml");
+        let windows = online.upload(&from_nvidia("12.9.2"));
         testkit::write(&manifest, format!("{}windows-x86_64 = {windows}", text_of(&manifest)));
         online.write(".cuda-version", "12.9");
 
         let stick = online.root().join("media").display().to_string();
         online.shell(&fill.replace("/media", &stick)).ok();
         offline.shell(&install.replace("/media", &stick)).ok().says("cudnn 9.1.0");
-        offline.ok("nvcc --version").prints("12.9.1");
+        offline.ok("nvcc --version").prints("12.9.2");
         assert!(offline.server.take_requests().is_empty());
     }
 
@@ -130,12 +130,12 @@ mod in_a_shell {
     fn a_cluster_shares_one_home() {
         let [commands] = examples("docs/offline.md#one-home-for-a-whole-cluster");
         let sandbox = sandbox();
-        let manifest = "catalog/releases/12.9.1.toml";
+        let manifest = "catalog/releases/12.9.2.toml";
         sandbox.write(&format!("apps/cudaup/{manifest}"), text_of(sandbox.home.join(manifest)));
         sandbox
             .shell(&(commands.replace("/apps/", "$PWD/apps/") + "cudaup list; nvcc --version"))
             .ok()
             .prints("shared")
-            .prints("CUDA Version 12.9.1");
+            .prints("CUDA Version 12.9.2");
     }
 }

@@ -16,7 +16,7 @@ fn versions_and_components_are_completed() {
     for line in ["cudaup uninstall ", "cudaup run ", "cudaup verify ", "cudaup which --toolkit "] {
         assert_eq!(offered(line), ["12.4.1", "11.8.0"], "{line}");
     }
-    assert_eq!(offered("cudaup install 12.9"), ["12.9", "12.9.1", "12.9.0"]);
+    assert_eq!(offered("cudaup install 12.9"), ["12.9", "12.9.2", "12.9.1", "12.9.0"]);
     assert_eq!(offered("cudaup pin ")[..3], ["12.4.1", "11.8.0", "latest"]);
     assert!(offered("cudaup component add cusp").contains(&"cusparse-static".into()));
     assert!(offered("cudaup install -c cud").contains(&"cudnn".into()));

@@ -113,8 +113,8 @@ fn descendants_die_with_a_killed_shim_but_outlive_a_finished_one() {
 #[test]
 fn the_variables_lead_to_the_toolkit_whatever_their_case() {
     let mut sandbox = Sandbox::new();
-    let dll = nvidia_archive("cufft", "13.0.2", Files::new().file("bin/x64/cufft64_12.dll", ""));
-    sandbox.publish_artifacts("13.0.2", &[from_nvidia("13.0.2"), vec![dll]].concat());
+    let dll = nvidia_archive("cufft", "13.0.3", Files::new().file("bin/x64/cufft64_12.dll", ""));
+    sandbox.publish_artifacts("13.0.3", &[from_nvidia("13.0.3"), vec![dll]].concat());
     sandbox.ok("cudaup install 13.0");
     let prefix = sandbox.prefix("");
     sandbox.set("Include", r"C:\mine");

@@ -60,7 +60,7 @@ fn two_real_toolkits_serve_nvcc_ptxas_and_cmake() {
         cmake_folder(&wheels, "4.5"),
         wheels.join(r"ninja-1.13\ninja-1.13.2.data\scripts"),
     ]);
-    publish(&sandbox, &wheels, "13.0.2", &["nvcc"]);
+    publish(&sandbox, &wheels, "13.0.3", &["nvcc"]);
     publish(&sandbox, &wheels, "13.5.0", &["nvcc", "ptxas"]);
     sandbox.ok("cudaup install 13.0");
     sandbox.ok("cudaup install 13.5");

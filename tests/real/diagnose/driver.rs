@@ -38,7 +38,7 @@ fn auto_takes_the_newest_release_that_driver_and_gpu_support() {
 #[test]
 fn install_and_doctor_hold_the_toolkit_against_driver_and_gpu() {
     let Some(mut sandbox) = with_mock_nvml() else { return };
-    sandbox.publish("13.0.2");
+    sandbox.publish("13.0.3");
     sandbox.set("MOCK_NVML", "0 535.104.05 12020 8 6");
     sandbox
         .ok("cudaup install 13.0")

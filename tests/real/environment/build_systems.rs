@@ -97,8 +97,8 @@ fn make_gcc_and_pkg_config() {
         project.check_host("./by-gcc");
 
         project.ok("g++ thrust.cpp -o thrust");
-        project.ok("./thrust").prints(if project.series == "13.2" {
-            "thrust 3.2"
+        project.ok("./thrust").prints(if project.series == "13.5" {
+            "thrust 3.5"
         } else {
             "thrust 2.3"
         });

@@ -28,7 +28,7 @@ impl Session {
         }
         let mut sandbox = Sandbox::with_home(home, None);
         sandbox.add_compiler("", "12.2.0");
-        for release in ["12.9.1", "12.4.1", "13.2.0"] {
+        for release in ["12.9.2", "12.4.1", "13.2.2"] {
             sandbox.publish(release);
             sandbox.ok(&format!("cudaup install {release}"));
         }

@@ -15,6 +15,7 @@ fn state_of(folder: &Path) -> String {
 #[test]
 fn nvidias_wheels_are_adopted_unchanged_and_build() {
     let specs = [
+        "--no-deps",
         "nvidia-cuda-nvcc==13.2.*",
         "nvidia-cuda-crt==13.2.*",
         "nvidia-nvvm==13.2.*",

@@ -1,6 +1,8 @@
 //! Real build tools and shells under `cuda-env` and the hook.
 
+mod binding;
 mod build_systems;
+mod clusters;
 mod hooks;
 mod link;
 pub mod python;
@@ -14,7 +16,7 @@ use testkit::{Ran, Sandbox};
 
 use crate::support;
 
-const SERIES: [&str; 2] = ["12.4", "13.2"];
+const SERIES: [&str; 2] = ["12.4", "13.5"];
 
 /// A project with `projects/` in its working folder, pinned to one series in the `build` profile,
 /// in an environment that is left over from another toolkit.
@@ -26,7 +28,7 @@ struct Project {
 
 impl Project {
     fn new(series: &'static str) -> Option<Self> {
-        let other = if series == "13.2" { "12.4" } else { "13.2" };
+        let other = if series.starts_with("13") { "12.4" } else { "13.2" };
         let pins = [series, other].map(|series| format!("{series}; profile = build"));
         let mut sandbox = support::sandbox(&[&pins[0], &pins[1]])?;
         for series in [other, series] {
@@ -76,7 +78,10 @@ impl Project {
     fn check(&self, program: &str, start: &str) {
         let ran = self.ok(program);
         let reports = |runtime| ran.stdout.contains(&format!("{start} {runtime}"));
-        assert!(reports(self.series) || self.series == "13.2" && reports("unknown"), "{ran}");
+        assert!(
+            reports(self.series) || self.series.starts_with("13") && reports("unknown"),
+            "{ran}"
+        );
         self.check_linked_runtime();
     }
 
@@ -115,8 +120,9 @@ fn put_first(sandbox: &mut Sandbox, folder: &Path) {
     sandbox.set("PATH", std::env::join_paths([folder.to_owned()].into_iter().chain(rest)).unwrap());
 }
 
-/// A cached virtual environment of Debian's Python with exactly these wheels, and none they depend on.
-fn wheels(name: &str, specs: &[&str]) -> Option<PathBuf> {
+/// A cached virtual environment of Debian's Python with these wheels. Without `--no-deps` among them,
+/// those that they depend on come too.
+pub fn wheels(name: &str, specs: &[&str]) -> Option<PathBuf> {
     const PYTHON: &str = "/usr/bin/python3";
     if !support::prerequisite(PYTHON, Path::new(PYTHON).exists()) {
         return None;
@@ -130,7 +136,7 @@ fn wheels(name: &str, specs: &[&str]) -> Option<PathBuf> {
         Ran::of(Command::new(PYTHON).args(["-m", "venv", "--without-pip"]).arg(&folder)).ok();
         let mut pip = Command::new(PYTHON);
         pip.args(["-m", "pip", "--python"]).arg(folder.join("bin/python"));
-        pip.args(["install", "--quiet", "--no-deps", "--no-compile", "--no-cache-dir"]);
+        pip.args(["install", "--quiet", "--no-compile", "--no-cache-dir"]);
         Ran::of(pip.arg("--only-binary=:all:").args(specs)).ok();
         testkit::write(&folder.join("complete"), "");
     }

@@ -1,13 +1,23 @@
 use std::path::PathBuf;
 
+use testkit::Sandbox;
+
 use super::{Project, wheels};
 use crate::support::{self, has};
 
 /// What importing any PyTorch and its extension builder takes.
-const PURE_PYTHON: &[&str] = &["setuptools==80.9.0", "typing-extensions", "filelock", "packaging"];
+const BUILD_TOOLS: &[&str] = &[
+    "--no-deps",
+    "setuptools==80.9.0",
+    "typing-extensions",
+    "filelock",
+    "packaging",
+    "wheel",
+    "ninja",
+];
 
 /// With the libraries that the toolkit of `default` profile lacks.
-const TORCH_FOR_12: &[&str] = &[
+pub const TORCH_FOR_12: &[&str] = &[
     "torch==2.8.0",
     "nvidia-cuda-cupti-cu12==12.8.90",
     "nvidia-cudnn-cu12==9.10.2.21",
@@ -33,39 +43,42 @@ pub const TORCH_FOR_13: &[&str] = &[
 
 /// A virtual environment with one of the sets above.
 pub fn with_torch(torch: &[&str]) -> Option<PathBuf> {
-    wheels("torch", &[torch, PURE_PYTHON].concat())
+    wheels("torch", &[torch, BUILD_TOOLS].concat())
 }
 
-/// Builds the extension with the `build` profile, and returns the path of the Python that did.
-fn build_and_import(project: &Project, torch: &[&str], host_headers: u32) -> Option<String> {
-    let python = with_torch(torch)?.join("bin/python");
-    let python = python.display().to_string();
-    project
-        .sandbox
-        .run_in("extension", &format!("cuda-env {python} setup.py build_ext --inplace"))
-        .ok();
-    project.check_linked_runtime();
-    let versions = format!("compiler {0} headers {0} host {host_headers}", project.series);
-    project.ok(&format!("{python} extension/use.py")).prints(&versions);
-    Some(python)
-}
-
-#[test]
-fn pytorch_on_13() {
-    let Some(project) = Project::new("13.2").filter(|_| has(&["ninja"])) else { return };
-    build_and_import(&project, TORCH_FOR_13, 13020);
-}
-
-#[test]
-fn pytorch_on_12_with_a_jit_folder_for_each_toolkit() {
-    let Some(mut project) = Project::new("12.8").filter(|_| has(&["ninja"])) else { return };
-    // 12.9's libraries stand in for PyTorch's largest wheels, in a folder that is no toolkit's.
+/// 12.9's libraries stand in for the largest wheels of `TORCH_FOR_12`, in a folder that is no toolkit's.
+pub fn supply_libraries(sandbox: &mut Sandbox) {
     support::xtask(&["mirror", "12.9"]);
-    project.sandbox.ok("cudaup install 12.9");
-    let libraries = project.sandbox.root().join("libraries");
-    std::os::unix::fs::symlink(project.sandbox.prefix("12.9").join("lib64"), &libraries).unwrap();
-    project.sandbox.set("LD_LIBRARY_PATH", libraries);
-    let Some(python) = build_and_import(&project, TORCH_FOR_12, 12080) else { return };
+    sandbox.ok("cudaup install 12.9");
+    let libraries = sandbox.root().join("libraries");
+    std::os::unix::fs::symlink(sandbox.prefix("12.9").join("lib64"), &libraries).unwrap();
+    sandbox.set("LD_LIBRARY_PATH", libraries);
+}
+
+#[test]
+fn cmake_finds_torch_with_the_build_profile_of_wheels() {
+    let Some(project) = Project::new("13.5").filter(|_| has(&["cmake", "ninja"])) else { return };
+    let Some(environment) = with_torch(TORCH_FOR_13) else { return };
+    let torch = cudaup::host::python::site_packages(&environment)[0].join("torch");
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(p CXX CUDA)\nfind_package(Torch REQUIRED)\n\
+        add_library(versions SHARED ../extension/versions.cu)\ntarget_link_libraries(versions ${TORCH_LIBRARIES})\n";
+    project.sandbox.write("with-torch/CMakeLists.txt", lists);
+    project
+        .ok(&format!(
+            "cmake -GNinja -S with-torch -B build -DCMAKE_PREFIX_PATH={}",
+            torch.display()
+        ))
+        .prints("CUDA detected: 13.5");
+    project.ok("ninja -C build");
+    project.check_linked_runtime();
+}
+
+#[test]
+fn pytorch_has_a_jit_folder_for_each_toolkit() {
+    let Some(mut project) = Project::new("12.8").filter(|_| has(&["ninja"])) else { return };
+    let Some(environment) = with_torch(TORCH_FOR_12) else { return };
+    supply_libraries(&mut project.sandbox);
+    let python = environment.join("bin/python").display().to_string();
 
     for series in ["12.8", "12.9"] {
         project
@@ -77,7 +90,7 @@ fn pytorch_on_12_with_a_jit_folder_for_each_toolkit() {
 
 #[test]
 fn newer_wheels_load_under_an_older_toolkit() {
-    let specs = ["nvidia-cusparse-cu12==12.5.8.93", "nvidia-nvjitlink-cu12==12.8.93"];
+    let specs = ["--no-deps", "nvidia-cusparse-cu12==12.5.8.93", "nvidia-nvjitlink-cu12==12.8.93"];
     let Some(environment) = wheels("cusparse", &specs) else { return };
     let Some(mut sandbox) = support::sandbox(&["12.4; profile = minimal; components = nvjitlink"])
     else {

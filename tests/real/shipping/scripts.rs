@@ -143,8 +143,8 @@ fn each_shell_finds_cudaup_in_an_awkward_home_and_completes_it() {
     assert!(!sandbox.work.join("x").exists());
 
     run("fish", "-c", "cudaup completions fish | source; complete -C 'cudaup install 12.'")
-        .prints("12.9.1");
+        .prints("12.9.2");
     let bash = r#". ~/.bashrc; eval "$(cudaup completions bash)"
         COMP_WORDS=(cudaup install 12.) COMP_CWORD=2; _clap_complete_cudaup cudaup 12.; echo "${COMPREPLY[@]}""#;
-    run("bash", "-c", bash).prints("12.9.1");
+    run("bash", "-c", bash).prints("12.9.2");
 }

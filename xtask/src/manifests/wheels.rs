@@ -97,6 +97,8 @@ fn inherited(
     let is_same = |family: &str| projects.get(family) == before.get(family);
     if is_same("nvcc") {
         manifest.artifacts = archives.artifacts.clone();
+        // Elsewhere no wheel makes up for what has changed.
+        manifest.artifacts.retain(|platform, _| Platform::supported().contains(platform));
         for artifacts in manifest.artifacts.values_mut() {
             artifacts.retain(|it| it.source != Source::Wheels && is_same(it.main().family()));
         }
