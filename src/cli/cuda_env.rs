@@ -36,7 +36,7 @@ const NOT_FOUND: u8 = 127;
     after_help = EXAMPLES
 )]
 #[command(group(clap::ArgGroup::new("output").args(["shell", "json", "github", "hook", "binding", "command"])))]
-struct Args {
+pub(super) struct Args {
     /// Build for these GPU architectures alone, whatever the build lists: 8.0, 9.0+PTX, native
     #[arg(long, value_name = "LIST", value_parser = with_hint::<Architectures>)]
     arch: Option<Architectures>,

@@ -26,7 +26,7 @@ use crate::toolkit::Receipt;
 pub struct Args {
     /// 12, 12.4, 12.4.1, cu124, latest, or auto for what this project's framework needs
     /// [default: the project's .cuda-version]
-    #[arg(id = "request", value_parser = with_hint::<RequestOrAuto>)]
+    #[arg(id = "request", value_name = "REQUEST", value_parser = with_hint::<RequestOrAuto>)]
     requests: Vec<RequestOrAuto>,
     #[command(flatten)]
     contents: InstallArgs,

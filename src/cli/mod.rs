@@ -46,7 +46,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::output::exit_with;
 use crate::context::Context;
@@ -104,6 +104,11 @@ enum Command {
     Completions(completions::Args),
     #[command(name = "self")]
     SelfUpdate(self_update::Args),
+}
+
+/// The command lines of `cudaup` and `cuda-env`, from which the manual's reference is made.
+pub fn definitions() -> [clap::Command; 2] {
+    [Cli::command(), cuda_env::Args::command()]
 }
 
 pub fn main() -> ExitCode {

@@ -20,13 +20,11 @@ use crate::project::{Architecture, Architectures};
 /// runs; and the reason.
 pub fn choose(workspace: &Workspace, architectures: &[Architecture]) -> Result<(Version, String)> {
     if let Err(signs) = workspace.reading() {
-        return Err(anyhow!(
-            "the project's files do not settle its CUDA release:\n  {}",
-            signs.join("\n  ")
-        )
-        .hint(
-            "name the release yourself, as in `cudaup init 12.4`, or install the framework first",
-        ));
+        for sign in signs.iter().collect::<BTreeSet<_>>() {
+            log::info!("{sign}");
+        }
+        return Err(anyhow!("these files do not settle the project's CUDA release")
+            .hint("name the release yourself, or install the framework first"));
     }
     let framework = workspace.frameworks().iter().find(|it| !it.cuda.is_empty());
     let mut constraints = workspace.constraints();

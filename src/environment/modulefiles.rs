@@ -17,9 +17,24 @@ use crate::toolkit::{Toolkit, Variant};
 
 const START: &str = "#%Module\n# Written by `cudaup modulefiles`, which rewrites it.\n";
 
-/// With `pushenv`, unloading brings a variable's earlier value back. Environment Modules has it from 5.1.
-const SETTER: &str =
-    "set set [expr {[llength [info commands pushenv]] ? \"pushenv\" : \"setenv\"}]\n";
+/// Sets a variable so that unloading brings its earlier value back. Lmod's `pushenv` does that.
+/// Environment Modules lacks it before 5.1, and in 5.1 a swap loses the value.
+const CHOOSE: &str = r#"proc choose {name value} {
+    set is_modules [expr {[info exists ::ModuleTool] && $::ModuleTool eq "Modules"}]
+    if {!$is_modules && [llength [info commands pushenv]]} { return [pushenv $name $value] }
+    set copy CUDAUP_BEFORE_$name
+    set from [expr {[module-info mode load] ? $name : $copy}]
+    set earlier [expr {[info exists ::env($from)] ? $::env($from) : ""}]
+    if {[module-info mode remove]} {
+        # Within a swap, the next module sees the values that these are given.
+        setenv $copy ""
+        if {$earlier ne ""} { unsetenv $name $earlier } else { setenv $name "" }
+    } else {
+        if {$earlier ne ""} { setenv $copy $earlier }
+        setenv $name $value
+    }
+}
+"#;
 
 /// Gives `folder` a module for each toolkit of the home, and removes those of toolkits that are gone.
 pub fn write(context: &Context, folder: &Path) -> Result<Vec<PathBuf>> {
@@ -67,14 +82,14 @@ fn module(context: &Context, toolkit: &Toolkit) -> Result<String> {
     let Context { env, home, .. } = context;
     let description = Entry { context, toolkit, selection: None, program: None }.description()?;
     let mut text = format!(
-        "{START}module-whatis \"NVIDIA's CUDA toolkit {}\"\nconflict cuda\n{SETTER}\n",
+        "{START}module-whatis \"NVIDIA's CUDA toolkit {}\"\nconflict cuda\n{CHOOSE}\n",
         toolkit.release()
     );
     // With these the shims, cuda-env and the hook take the same toolkit.
     let own =
         [(variables::TOOLKIT, toolkit.name().into()), (variables::SHARED, home.root().into())];
     for (name, value) in own.iter().chain(&description.values) {
-        writeln!(text, "$set {name} {}", quoted(value.as_ref())?)?;
+        writeln!(text, "choose {name} {}", quoted(value.as_ref())?)?;
     }
     writeln!(text, "prepend-path PATH {}", quoted(home.bin().as_ref())?)?;
     for (name, folder) in description.folders.iter().rev() {

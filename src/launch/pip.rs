@@ -159,7 +159,8 @@ impl Installer {
     /// The build tool whose absence a failed build's output shows.
     pub fn tool_missed_in(&self, output: &str) -> Option<String> {
         let is_missed = |module: &str| {
-            ["No module named '", "Cannot import '"].iter().any(|start| {
+            // PyTorch only warns, in the same words, if NumPy is missing.
+            ["Error: No module named '", "Cannot import '"].iter().any(|start| {
                 ['\'', '.'].iter().any(|end| output.contains(&format!("{start}{module}{end}")))
             })
         };

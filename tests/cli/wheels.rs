@@ -136,7 +136,9 @@ fn a_locked_part_is_served_by_a_mirror_of_parts_or_by_the_wheel_at_hand() {
         std::fs::rename(inside.mirror.join("wheels").join(WHEEL), inside.work.join("at-hand.whl"))
             .unwrap();
         let from = if mirror.is_some() { "" } else { "--from at-hand.whl" };
-        mirror.into_iter().for_each(|it| inside.set("CUDAUP_MIRROR", it));
+        if let Some(mirror) = mirror {
+            inside.set("CUDAUP_MIRROR", mirror);
+        }
         inside.ok(&format!("cudaup install --locked {from}"));
         assert_has_headers_alone(&inside);
     }

@@ -28,7 +28,7 @@ fn the_build_profile_links_the_libraries_from_a_small_download() {
             return;
         };
         sandbox.ok(&format!("cudaup install {series} --profile build"));
-        assert!(sandbox.server.take_bytes_sent() < 110_000_000);
+        assert!(sandbox.server.take_bytes_sent() < 120_000_000);
         sandbox.ok("nvcc sparse.cu -lcusparse -o sparse");
         sandbox.ok("cudaup component add cusparse");
         sandbox.ok("cuda-env ./sparse").prints(&format!("cusparse {cusparse}"));

@@ -88,7 +88,8 @@ fn publish_installer(sandbox: &Sandbox, release: &str, bytes: Vec<u8>) {
 
 /// For installers of 12.4's files, which the machine's gcc suits whatever their release number says.
 fn sandbox_without_gcc_addon() -> Option<Sandbox> {
-    let sandbox = sandbox(&["12.4; profile = build"])?;
+    let mut sandbox = sandbox(&["12.4; profile = build"])?;
+    sandbox.set("CUDAHOSTCXX", "g++");
     sandbox.write("../home/catalog/addons/gcc.toml", "build = []");
     Some(sandbox)
 }

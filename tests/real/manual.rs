@@ -10,36 +10,33 @@ use crate::support::{self, all_of, has};
 const PIN: &str = "12.4; profile = minimal; arch = 8.0";
 
 #[test]
-fn the_readmes_session() {
-    let [block] = examples("README.md#a-first-project");
-    let Some(sandbox) = support::sandbox(&["12.4; profile = build"]) else { return };
-    sandbox.write("Makefile", "all:\n\tgcc -c headers.c\n");
-    sandbox.write("headers.c", "#include <cusparse.h>\n");
-    let steps = session(&block);
-    let ((explain, _), working) = steps.split_last().unwrap();
-    for (line, _) in working {
-        sandbox.shell(line).ok();
-    }
-    sandbox.ok("env ./kernel").prints(&all_of("12.4"));
-    sandbox.write("headers.c", "#include <cudnn.h>\n");
-    sandbox.shell(explain).ok().prints("cudaup component add cudnn");
+fn the_readmes_first_builds() {
+    let [python, cpp] = examples("README.md#a-first-build");
+    // `environment::binding` runs the guide's.
+    let [of_guide] = examples("docs/python.md#python");
+    assert!(python.lines().map(|it| it.split('#').next().unwrap().trim()).eq(of_guide.lines()));
+
+    let Some(sandbox) = cmake_project() else { return };
+    sandbox.ok("rm .cuda-version");
+    sandbox.shell(&cpp.replace("init 12.4", "init 12.4 --arch 8.0 --profile minimal")).ok();
+    sandbox.ok("env build/app").prints(&all_of("12.4"));
 }
 
 #[test]
 fn explain_prints_what_the_page_shows() {
-    let [block] = examples("docs/diagnosis.md#explain");
+    let [block] = examples("docs/diagnosis.md#when-a-build-fails");
     let Some(sandbox) = cmake_project() else { return };
     sandbox.ok("cudaup install");
     sandbox.write("Makefile", "all:\n\tnvcc -c pool.cu\n");
     sandbox.write("pool.cu", "\n\n#include <cusparse.h>\n");
     for (line, shown) in session(&block) {
-        assert_eq!(sandbox.shell(line).ok().stdout, shown);
+        assert_eq!(sandbox.shell(line).exits(2).stdout, shown);
     }
 }
 
 #[test]
 fn the_steps_for_github_actions_build_with_cmake() {
-    let [steps] = examples("docs/environment.md#github-actions");
+    let [steps] = examples("docs/ci.md#without-the-action");
     let Some(mut sandbox) = cmake_project() else { return };
     github::run_job(&mut sandbox, &steps, &[]);
     sandbox.ok("env build/app").prints(&all_of("12.4"));
@@ -47,7 +44,7 @@ fn the_steps_for_github_actions_build_with_cmake() {
 
 #[test]
 fn the_dockerfile_builds_with_cmake() {
-    let [dockerfile] = examples("docs/environment.md#dockerfiles");
+    let [dockerfile] = examples("docs/ci.md#dockerfiles");
     let Some(mut sandbox) = cmake_project() else { return };
     docker::build_and_run(&mut sandbox, &dockerfile).prints(&all_of("12.4"));
 }

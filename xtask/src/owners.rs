@@ -51,7 +51,7 @@ pub fn run() -> Result<()> {
     Ok(fs_err::write(crate::repository().join("manifests/owners.toml"), table)?)
 }
 
-/// Those of the newest release of each series.
+/// Those of each series' newest release that conda-forge has in full.
 fn header_packages() -> Result<BTreeMap<Version, Series>> {
     let is_wanted = |held: &Component| match held.family() {
         "opencl" => false,
@@ -67,7 +67,8 @@ fn header_packages() -> Result<BTreeMap<Version, Series>> {
         let mut unread: BTreeSet<String> = held.map(|held| held.family().to_owned()).collect();
         artifacts
             .retain(|artifact| artifact.source == Source::CondaForge && is_wanted(artifact.main()));
-        if !artifacts.is_empty() {
+        let earlier = series.get(&release.series()).map_or(1, |it: &Series| it.packages.len());
+        if artifacts.iter().any(|it| it.main().family() == "cublas") || artifacts.len() >= earlier {
             unread.retain(|family| artifacts.iter().all(|read| read.holds[0].family() != family));
             series.insert(release.series(), Series { packages: artifacts, unread });
         }

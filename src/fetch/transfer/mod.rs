@@ -132,10 +132,16 @@ impl Transfers {
     /// Brings the connections up to `limit`. They are not joined: a stalled one must not hold up an error.
     fn connect(self: &Arc<Self>, queue: &mut Queue, limit: usize) {
         let pieces = |state: &State| state.size.map_or(limit, |_| state.pieces.len());
+        // A thread that has just ended may still count against the limit on processes.
+        let mut pauses = std::iter::repeat_n(std::time::Duration::from_millis(20), 10);
         while queue.connections < limit.min(queue.downloads.iter().map(pieces).sum()) {
             let transfers = self.clone();
             if std::thread::Builder::new().spawn(move || transfers.serve()).is_err() {
                 if queue.connections == 0 {
+                    if let Some(pause) = pauses.next() {
+                        std::thread::sleep(pause);
+                        continue;
+                    }
                     queue
                         .downloads
                         .iter_mut()

@@ -8,6 +8,7 @@ mod pip;
 mod scripts;
 mod signs;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use self::dependency::{Dependency, tag_in};
@@ -16,6 +17,7 @@ use self::signs::{Certainty, Sign};
 use super::frameworks::Framework;
 use crate::files;
 use crate::model::Version;
+use crate::model::framework::PYTORCH;
 use crate::project::is_ignored;
 
 const SUBFOLDERS: &str = "requirements req reqs env envs environment environments conda install setup docker Docker dockerfiles .devcontainer";
@@ -51,7 +53,7 @@ pub enum Reading {
 
 pub fn read(folder: &Path) -> Reading {
     let python = pip::python_of(folder);
-    let mut signs = Vec::new();
+    let (mut signs, mut mentioned) = (Vec::new(), Vec::new());
     for (file, is_root) in files_in(folder) {
         let name = file.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         let Some(place) = place_of(&name, is_root) else { continue };
@@ -63,6 +65,28 @@ pub fn read(folder: &Path) -> Reading {
             let place = if list.is_optional { Place::Optional } else { place };
             signs.extend(Sign::of(&list, python, place, &file));
         }
+        if place == Place::Readme {
+            mentioned.extend(
+                scripts::mentions(&text).iter().filter_map(|it| Sign::of(it, python, place, &file)),
+            );
+        }
+    }
+    // Prose may name a minimum, or what the authors happened to use, so it settles no version.
+    if signs.iter().all(|it| it.certainty == Certainty::Open) {
+        let majors = |signs: &[Sign]| {
+            signs
+                .iter()
+                .flat_map(|it| &it.framework.cuda)
+                .map(Version::major)
+                .collect::<BTreeSet<_>>()
+        };
+        let (versioned, open): (Vec<_>, Vec<_>) =
+            mentioned.into_iter().partition(|it| it.certainty != Certainty::Open);
+        // Code for today's PyTorch is rarely written against one from before CUDA 11.
+        if majors(&versioned).last().is_some_and(|newest| *newest < 11) {
+            return Reading::Unsettled(versioned.iter().map(ToString::to_string).collect());
+        }
+        signs.extend(open);
     }
     settle(signs)
 }
@@ -153,6 +177,25 @@ fn settle(mut signs: Vec<Sign>) -> Reading {
         });
     }
     let Some(best) = signs.iter().map(Sign::rank).min() else { return Reading::Nothing };
+    // Instructions that install the usual PyTorch may give another build only as an example.
+    let is_rival = |it: &Sign| {
+        best.1 == Place::Readme
+            && it.place == Place::Readme
+            && it.certainty == Certainty::Open
+            && it.framework.name == PYTORCH
+    };
+    let is_doubtful = best.2 == Certainty::Stated
+        && signs.iter().any(is_rival)
+        && signs.iter().all(|it| it.rank() != best || it.framework.version.is_none());
+    if is_doubtful {
+        return Reading::Unsettled(
+            signs
+                .iter()
+                .filter(|it| it.rank() == best || is_rival(it))
+                .map(ToString::to_string)
+                .collect(),
+        );
+    }
     signs.retain(|sign| sign.rank() == best);
     let choices = || signs.iter().map(|sign| sign.framework.cuda.clone());
     let mut cuda = choices().reduce(|a, b| common(&a, &b)).unwrap_or_default();

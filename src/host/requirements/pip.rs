@@ -160,10 +160,13 @@ impl Reader {
             .lines()
             .filter(|line| !line.trim_start().starts_with('#'))
             .flat_map(|line| line.split(['"', '\'']));
-        List {
-            dependencies: pieces.filter_map(|it| self.requirement(it)).collect(),
-            ..List::default()
+        // An extension builds against whichever PyTorch is there.
+        let torch = text.contains("torch.utils.cpp_extension").then_some("torch");
+        let mut dependencies: Vec<_> = pieces.filter_map(|it| self.requirement(it)).collect();
+        if dependencies.iter().all(|it| it.name != "torch") {
+            dependencies.extend(torch.and_then(|it| self.requirement(it)));
         }
+        List { dependencies, ..List::default() }
     }
 
     /// `pyproject.toml`, `pixi.toml` or a `Pipfile`: the main list, then one for each extra, group and feature.

@@ -6,6 +6,7 @@ use parse_dockerfile::Instruction;
 
 use super::pip::Reader;
 use super::{Dependency, List, conda, tag_in};
+use crate::model::Version;
 
 pub(super) fn dockerfile(text: &str, reader: &Reader) -> List {
     const MOST_ARGUMENTS: usize = 100;
@@ -62,9 +63,28 @@ fn image(name: &str) -> Option<Dependency> {
             &version.split('.').take(2).collect::<Vec<_>>().join("."),
             tag,
         )),
+        "tensorflow" if repository.starts_with("tensorflow/") && tag.contains("gpu") => {
+            Some(Dependency::new("tensorflow", version))
+        }
         "pytorch" if tag_in(tag).is_some() => Some(conda::dependency("pytorch", version, tag)),
         _ => Some(conda::dependency("cuda", &tag_in(tag)?.to_string(), "")),
     }
+}
+
+/// Frameworks that instructions only speak of: `PyTorch 0.4.0`, or `install PyTorch`.
+pub(super) fn mentions(text: &str) -> Vec<List> {
+    let words: Vec<&str> =
+        text.split_whitespace().map(|it| it.trim_matches(|c: char| !c.is_alphanumeric())).collect();
+    let mention = |three: &[&str]| {
+        let name =
+            ["PyTorch", "TensorFlow"].into_iter().find(|it| it.eq_ignore_ascii_case(three[1]))?;
+        let version = Some(three[2]).filter(|it| it.contains('.') && it.parse::<Version>().is_ok());
+        let version = version.or(three[0].eq_ignore_ascii_case("install").then_some(""))?;
+        let dependencies =
+            vec![Dependency::new(name.to_lowercase().trim_start_matches("py"), version)];
+        Some(List { dependencies, ..List::default() })
+    };
+    words.windows(3).filter_map(mention).collect()
 }
 
 /// A list for each command of pip or conda that installs something.

@@ -96,9 +96,13 @@ impl Sign {
             });
             known.map(|it| it.libraries.clone()).unwrap_or_default()
         };
+        let is_toolkit = TOOLKITS.split(' ').any(|it| it == named.dependency.name);
         let framework = Framework {
-            name: named.known.map_or_else(|| excerpt(&named.dependency.name), |it| it.name.clone()),
-            version: named.dependency.pinned().map(|it| it.to_string()),
+            name: named.known.map_or_else(
+                || excerpt(if is_toolkit { "the project" } else { &named.dependency.name }),
+                |it| it.name.clone(),
+            ),
+            version: named.dependency.pinned().filter(|_| !is_toolkit).map(|it| it.to_string()),
             cuda,
             lacks: clues.iter().filter(|_| !has_torch).flat_map(lacks).collect(),
             source: file.to_owned(),

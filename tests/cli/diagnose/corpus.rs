@@ -112,7 +112,6 @@ fn meets(finding: &Value, condition: &str) -> bool {
         finding[key].as_str().is_some_and(|it| it.to_lowercase().contains(text))
     };
     match condition.split_once(':').unwrap_or((condition, "")) {
-        ("toolkit", _) => release.is_some(),
         ("env", name) => fix.contains(name),
         ("include", folder) => fix.contains(&format!("include/{folder}")),
         ("patch", file) => release.is_some() && says("summary", file),
@@ -120,8 +119,8 @@ fn meets(finding: &Value, condition: &str) -> bool {
         (outside @ ("driver" | "reboot" | "framework" | "msvc"), _) => says("advice", outside),
         ("no-build-isolation", _) => says("advice", "cudaup pip install"),
         ("arch", _) => fix.contains("--arch"),
-        // Every profile with a compiler has these.
-        ("stubs" | "visual_studio_integration", _) => release.is_some(),
+        // Every toolkit has the last two.
+        ("toolkit" | "stubs" | "visual_studio_integration", _) => release.is_some(),
         (name, _) => Component::spelled(name).is_ok_and(|it| fix.contains(&format!("-c {it}"))),
     }
 }

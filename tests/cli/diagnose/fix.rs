@@ -102,7 +102,9 @@ fn machine(gpu: &str, torch: Option<&str>, installed: &str) -> Sandbox {
     }
     sandbox.publish(installed);
     sandbox.ok(&format!("cudaup install {installed} --profile minimal"));
-    torch.into_iter().for_each(|cuda| add_torch(&sandbox, ".venv", cuda));
+    if let Some(cuda) = torch {
+        add_torch(&sandbox, ".venv", cuda);
+    }
     sandbox
 }
 

@@ -10,7 +10,7 @@ use testkit::release::Artifact;
 use testkit::{Files, Sandbox, files_below, installer};
 
 /// Samples, manuals, IDEs, kernel modules and the uninstaller. The EULA stands for the further licences,
-/// and no profile has OpenCL.
+/// and no profile has `opencl`.
 const LEFT_OUT: &[&str] = &[
     "{bin,cuda_demo_suite,cuda_documentation,cuda_nsight,cuda_nvvp,nsight_*,nvidia_fs}/**",
     "integration/nsight*/**",
@@ -24,9 +24,10 @@ const LEFT_OUT: &[&str] = &[
 fn listing(name: &str) -> Vec<String> {
     let path = testkit::manual::repository("tests/cli/listings").join(name);
     let file = std::fs::File::open(&path).unwrap();
-    let text = match path.extension().is_some_and(|it| it == "gz") {
-        true => std::io::read_to_string(flate2::read::GzDecoder::new(file)),
-        false => std::io::read_to_string(file),
+    let text = if glob_match("*.gz", name) {
+        std::io::read_to_string(flate2::read::GzDecoder::new(file))
+    } else {
+        std::io::read_to_string(file)
     };
     text.unwrap().lines().skip(1).map(Into::into).collect()
 }

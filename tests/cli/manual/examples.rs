@@ -76,12 +76,15 @@ mod in_a_shell {
         sandbox.set("BUILT", programs());
         sandbox.set("PATH", format!("{}:/usr/bin:/bin", sandbox.tools.display()));
         sandbox.shell(&install).ok();
-        sandbox.shell(". ~/.profile; cudaup list; nvcc --version").ok().prints("CUDA Version 12.9");
+        sandbox
+            .shell(". ~/.profile; cudaup install 12.9; nvcc --version")
+            .ok()
+            .prints("CUDA Version 12.9");
     }
 
     #[test]
     fn a_mirror_is_filled_and_carried_to_another_machine() {
-        let [fill, install] = examples("docs/offline.md#mirrors");
+        let [fill, install] = examples("docs/clusters.md#mirrors");
         let (online, offline) = (sandbox(), sandbox());
         for machine in [&online, &offline] {
             machine.publish_cudnn();
@@ -101,7 +104,7 @@ mod in_a_shell {
     /// Only NVIDIA has these files, so they are reconstructions.
     #[test]
     fn files_at_hand_are_installed() {
-        let [commands] = examples("docs/offline.md#a-file-you-already-have");
+        let [commands] = examples("docs/old-releases.md#a-file-you-already-have");
         let sandbox = sandbox();
         let toolkit = |release| installer::linux_toolkit(release, fake_tool());
         let known = installer::one_level(&toolkit("10.1.243"), &installer::old_runfile);
@@ -128,12 +131,14 @@ mod in_a_shell {
 
     #[test]
     fn a_cluster_shares_one_home() {
-        let [commands] = examples("docs/offline.md#one-home-for-a-whole-cluster");
+        let [administrators, users] = examples("docs/clusters.md#one-home-for-everybody");
         let sandbox = sandbox();
-        let manifest = "catalog/releases/12.9.2.toml";
-        sandbox.write(&format!("apps/cudaup/{manifest}"), text_of(sandbox.home.join(manifest)));
+        sandbox.publish("12.4.1");
+        sandbox.shell("mkdir -p apps/cudaup; cp -r ../home/catalog apps/cudaup").ok();
+        let in_sandbox = |commands: String| commands.replace("/apps/", "$PWD/apps/");
+        sandbox.shell(&in_sandbox(administrators)).ok().prints("modulefiles/cuda/12.4.1");
         sandbox
-            .shell(&(commands.replace("/apps/", "$PWD/apps/") + "cudaup list; nvcc --version"))
+            .shell(&(in_sandbox(users) + "cudaup list; nvcc --version"))
             .ok()
             .prints("shared")
             .prints("CUDA Version 12.9.2");

@@ -1,6 +1,7 @@
 //! What the manual says of the code. Examples that need a real compiler are in `tests/real`.
 
 mod examples;
+mod reference;
 
 use std::collections::BTreeMap;
 

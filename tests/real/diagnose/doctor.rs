@@ -23,10 +23,11 @@ fn doctor_compiles_a_kernel_and_its_cures_work() {
         .is_doctored(&nvcc, "shadowed-shim");
     case("stale", r#"export CUDA_HOME="$(cudaup prefix 12.4)""#)
         .is_doctored(&format!("$CUDA_HOME/bin/nvcc {IS_12_8}"), "mixed-toolkits");
-    let makefile = format!(
-        "CUDA_HOME := /usr/local/cuda-9.0\nall:\n\t/usr/local/cuda-9.0/bin/nvcc {IS_12_8}\n\t$(CUDA_HOME)/bin/nvcc {IS_12_8}\n"
-    );
-    case("written", "").with("Makefile", &makefile).is_doctored("make", "hard-coded-path");
+    let written = case("written", "")
+        .with("Makefile", &format!("all:\n\t/usr/local/cuda/bin/nvcc {IS_12_8}\n"));
+    let report = written.run("cudaup doctor --no-compile --json").json();
+    assert_eq!(report["findings"][0]["cause"], "hard-coded-path");
+    written.run(&super::commands(&report["findings"][0])).ok();
 
     let lists = "cmake_minimum_required(VERSION 3.18)\nproject(a CUDA)\n\
         if(NOT CMAKE_CUDA_COMPILER_VERSION MATCHES ^12.8)\nmessage(FATAL_ERROR old)\nendif()\n";

@@ -78,10 +78,12 @@ manager.shutdown_kernel(now=True)
 sys.exit(reply["content"]["status"] != "ok")
 "#;
 
+/// CuPy's higher layers need a GPU.
 const WITH_CUPY: &str = r#"
-from cupy.cuda import compiler, nvrtc
-code, _ = compiler.compile_using_nvrtc('#include <cuda_fp16.h>\nextern "C" __global__ void k(__half *x) { *x = 1; }', arch="80")
-print("nvrtc", nvrtc.getVersion(), len(code) > 0)
+from cupy.cuda import get_cuda_path, nvrtc
+program = nvrtc.createProgram('#include <cuda_fp16.h>\n__global__ void k(__half *x) { *x = 1; }', "k.cu", (), ())
+nvrtc.compileProgram(program, ("-arch=compute_80", f"-I{get_cuda_path()}/include"))
+print("nvrtc", nvrtc.getVersion(), b".entry" in nvrtc.getPTX(program))
 "#;
 
 #[test]

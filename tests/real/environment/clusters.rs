@@ -127,8 +127,10 @@ fn clangd_finds_no_error_in_a_cmake_projects_kernel() {
     let lists = "cmake_minimum_required(VERSION 3.20)\nproject(app CUDA)\nadd_executable(app kernel.cu)\n\
         target_compile_options(app PRIVATE --expt-relaxed-constexpr -lineinfo)\n";
     sandbox.write("CMakeLists.txt", lists);
-    let check =
-        format!("{}/clangd --check=kernel.cu --check-lines=1", tools(&["clang-tools"]).display());
+    let check = format!(
+        "{}/clangd --check=kernel.cu --check-lines=1",
+        tools(&["clang-tools=22", "clang=22"]).display()
+    );
     assert_ne!(sandbox.run(&check).status, Some(0));
     sandbox.shell(&commands).ok();
     sandbox.ok(&check).says("All checks completed, 0 errors");

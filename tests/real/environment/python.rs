@@ -31,6 +31,7 @@ pub const TORCH_FOR_13: &[&str] = &[
     "nvidia-cublas==13.4.3.11",
     "nvidia-cuda-cupti==13.2.*",
     "nvidia-cuda-nvrtc==13.2.*",
+    "nvidia-cuda-runtime==13.2.*",
     "nvidia-cudnn-cu13==9.28.1.4",
     "nvidia-cufft==12.2.*",
     "nvidia-cufile==1.17.*",
@@ -57,7 +58,7 @@ pub fn supply_libraries(sandbox: &mut Sandbox) {
 
 #[test]
 fn cmake_finds_torch_with_the_build_profile_of_wheels() {
-    let Some(project) = Project::new("13.5").filter(|_| has(&["cmake", "ninja"])) else { return };
+    let Some(project) = Project::new("13.5").filter(|_| has(&["ninja"])) else { return };
     let Some(environment) = with_torch(TORCH_FOR_13) else { return };
     let torch = cudaup::host::python::site_packages(&environment)[0].join("torch");
     let lists = "cmake_minimum_required(VERSION 3.20)\nproject(p CXX CUDA)\nfind_package(Torch REQUIRED)\n\
@@ -65,7 +66,8 @@ fn cmake_finds_torch_with_the_build_profile_of_wheels() {
     project.sandbox.write("with-torch/CMakeLists.txt", lists);
     project
         .ok(&format!(
-            "cmake -GNinja -S with-torch -B build -DCMAKE_PREFIX_PATH={}",
+            "{}/cmake -GNinja -S with-torch -B build -DCMAKE_PREFIX_PATH={}",
+            support::tools(&["cmake", "meson"]).display(),
             torch.display()
         ))
         .prints("CUDA detected: 13.5");

@@ -21,7 +21,7 @@ const WITH_INPUTS: &str = r#"
 
 #[test]
 fn the_action_installs_the_pinned_toolkit_and_needs_only_its_cache_the_next_time() {
-    let [steps] = examples("docs/installation.md#github-actions");
+    let [steps] = examples("docs/ci.md#github-actions");
     let Some(sandbox) = support::sandbox(PINS) else { return };
     let mut sandbox = without_cudaup(sandbox);
     let pin = sandbox.write(".cuda-version", "12.9\nprofile = minimal\n");
@@ -59,7 +59,7 @@ fn the_dockerfiles_program_runs_with_the_last_stage_alone() {
 
 #[test]
 fn a_program_runs_with_only_the_libraries_that_it_names() {
-    let [line] = examples("docs/installation.md#container-images");
+    let [line] = examples("docs/ci.md#container-images");
     let Some(mut sandbox) = support::sandbox(&["12.9"]) else { return };
     sandbox.ok(line.trim());
     sandbox.ok("cudaup install 12.9 --profile build");

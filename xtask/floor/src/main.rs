@@ -34,7 +34,7 @@ fn unpack(server: &str, path: &str) -> Result<()> {
     let mut input = BufReader::with_capacity(BUFFER, Hashed(socket, Sha256::new()));
     while input.skip_until(b'\n')? > "\r\n".len() {}
     match path.rsplit('.').next() {
-        Some("conda" | "zip") => {
+        Some("conda" | "zip" | "whl") => {
             while let Some(mut member) = zip::read::read_zipfile_from_stream(&mut input)? {
                 if member.name()?.ends_with(".tar.zst") {
                     untar(zstd::Decoder::new(member)?)?;

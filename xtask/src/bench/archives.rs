@@ -8,6 +8,7 @@ use cudaup::catalog::Manifest;
 use cudaup::model::checksum::Hasher;
 use cudaup::model::{Artifact, Family, Platform, Source};
 use testkit::Server;
+use testkit::server::Link;
 
 use super::Bench;
 use super::measure::{Contender, FLOOR, Sample, fresh_start, script, time};
@@ -23,7 +24,7 @@ struct Case {
 }
 
 const COMPILER: (&str, &str) =
-    ("12.9 --profile minimal -c nvjitlink", "12.9; profile = minimal; components = nvjitlink");
+    ("12.9.1 --profile minimal -c nvjitlink", "12.9.1; profile = minimal; components = nvjitlink");
 const XZ_PEERS: &[(&str, &str)] =
     &[("script with xz -T1", "xz -dc -T1 $f | tar -x"), ("with xz -T0", "xz -dc -T0 $f | tar -x")];
 
@@ -47,7 +48,7 @@ const CASES: &[Case] = &[
         peers: &[("script with unzip", "unzip -q $f")],
     },
     Case {
-        name: "7z with BCJ2",
+        name: "7z with BCJ2, 12.5 MB per second",
         contents: COMPILER,
         pack: "7z a -t7z -m0=BCJ2 -m1=LZMA2:d24:a0:mf=hc4 -m2=LZMA:d19 -m3=LZMA:d19 -mb0:1 -mb0s1:2 -mb0s2:3 $out/installer.7z cuda/{bin,nvvm,lib64,include}",
         peers: &[("script with 7z", "7z x $f")],
@@ -55,8 +56,8 @@ const CASES: &[Case] = &[
     Case {
         name: "runfile",
         contents: (
-            "12.9 --source conda-forge -c cudnn@9.10 -c nccl@2.26",
-            "12.9; cudnn = 9.10; nccl = 2.26",
+            "12.9.1 --source conda-forge -c cudnn@9.10 -c nccl@2.26",
+            "12.9.1; cudnn = 9.10; nccl = 2.26",
         ),
         pack: r#"{ printf '#!/bin/sh\nskip="2"\n'; tar -c cuda | pigz -3; } > $out/installer.run"#,
         peers: &[("script with tar", "tail -n +3 $f | tar -xz")],
@@ -67,7 +68,12 @@ pub fn run(bench: &Bench) -> Result<()> {
     for case in CASES.iter().filter(|case| bench.wants(&format!("archive, {}", case.name))) {
         let mirror = packed(bench, case)?;
         let artifacts = artifacts_in(&mirror.join("nvidia"))?;
-        let (scratch, server) = (super::scratch()?, Server::serve(&mirror));
+        // Nobody gets a whole installer faster than it unpacks.
+        let rate = artifacts[0].path.ends_with("7z").then_some(super::USUAL_RATE);
+        let (scratch, server) = (
+            super::scratch()?,
+            Server::serve_over(&mirror, Link { in_total: rate, ..Link::default() }),
+        );
         let folder = scratch.path();
         let earlier = [folder.join("home"), folder.join("peer")];
         let manifest = Manifest {
@@ -99,17 +105,14 @@ pub fn run(bench: &Bench) -> Result<()> {
         };
         let peers: Vec<_> =
             case.peers.iter().map(|&(name, unpack)| (name, move || by_script(unpack))).collect();
-        let floor = || {
-            if !artifacts[0].path.ends_with("7z") {
-                return bench.floor(folder, &mirror, &server, &artifacts);
-            }
-            let cores = u32::try_from(std::thread::available_parallelism()?.get())?;
-            Ok((script(&mirror, "7z t nvidia/*")?.processor_time / cores).into())
+        let bytes = artifacts.iter().filter_map(|artifact| artifact.size).sum::<u64>();
+        let floor = || match rate {
+            Some(rate) => Ok(super::time_for(bytes, rate).into()),
+            None => bench.floor(folder, &mirror, &server, &artifacts),
         };
         let mut contenders: Vec<Contender> = vec![("cudaup", &cudaup), (FLOOR, &floor)];
         contenders.extend(peers.iter().map(|(name, run)| -> Contender { (name, run) }));
-        let megabytes =
-            artifacts.iter().filter_map(|artifact| artifact.size).sum::<u64>() / 1_000_000;
+        let megabytes = bytes / 1_000_000;
         let runs = if megabytes > 1000 { 1 } else { bench.args.runs.min(3) };
         bench.compare(&format!("archive, {} ({megabytes} MB)", case.name), runs, &contenders)?;
     }

@@ -10,20 +10,20 @@ pub fn run(bench: &Bench) -> Result<()> {
     if !bench.wants("command") {
         return Ok(());
     }
-    let (scratch, artifacts) = (super::scratch()?, crate::mirror::plan("12.9")?);
+    let (scratch, artifacts) = (super::scratch()?, crate::mirror::plan("12.9.1")?);
     let (folder, mirror) = (scratch.path(), scratch.path().join("served"));
     super::conda_peers::write_channel(&mirror, &artifacts)?;
     let server = Server::serve(&mirror);
     let cudaup = |line: &str| time(&mut bench.cudaup(folder, &server.url(), line));
     let (runs, case) = (bench.args.runs, |line: &str| format!("command: `cudaup {line}`"));
-    cudaup("install 12.9")?;
+    cudaup("install 12.9.1")?;
 
     for line in [
         "list",
         "show",
         "which nvcc",
-        "install 12.9",
-        "install 12.9 --dry-run",
+        "install 12.9.1",
+        "install 12.9.1 --dry-run",
         "install 11.8 -c cudnn --dry-run",
         "prune",
     ] {
@@ -66,7 +66,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     bench.compare(&case("component add curand"), runs, &[("cudaup", &add)])?;
 
     let by_cudaup =
-        || fresh_start(&[folder.join("copy")], &mirror).and_then(|()| cudaup("mirror copy 12.9"));
+        || fresh_start(&[folder.join("copy")], &mirror).and_then(|()| cudaup("mirror copy 12.9.1"));
     let step = |artifact: &cudaup::model::Artifact| {
         format!(
             "curl -sSfO {}/conda-forge/{}; echo '{}  {}' | sha256sum -c",
@@ -82,15 +82,15 @@ pub fn run(bench: &Bench) -> Result<()> {
             .and_then(|()| script(folder, &format!("mkdir copy; cd copy; {}", steps.join("; "))))
     };
     bench.compare(
-        &case("mirror copy 12.9"),
+        &case("mirror copy 12.9.1"),
         runs.min(3),
         &[("cudaup", &by_cudaup), ("curl and sha256sum", &by_script)],
     )?;
 
-    let installed = || cudaup("install 12.9").and_then(|_| script(folder, "sync"));
-    let uninstall = || installed().and_then(|_| cudaup("uninstall 12.9"));
+    let installed = || cudaup("install 12.9.1").and_then(|_| script(folder, "sync"));
+    let uninstall = || installed().and_then(|_| cudaup("uninstall 12.9.1"));
     bench.compare(
-        &case("uninstall 12.9"),
+        &case("uninstall 12.9.1"),
         runs.min(3),
         &[
             ("cudaup", &uninstall),

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use cudaup::mirror::place_of;
 use cudaup::model::Artifact;
 use serde_json::json;
 
@@ -19,12 +18,11 @@ pub struct CondaPeers {
 
 /// Makes `served` both a mirror for cudaup and, below `conda-forge`, a channel whose packages depend on nothing.
 pub fn write_channel(served: &Path, artifacts: &[Artifact]) -> Result<()> {
-    let mirror = crate::mirror::fill(artifacts)?;
+    super::fill(served, artifacts)?;
     for subdir in ["linux-64", "noarch"] {
         let mut packages = serde_json::Map::new();
         fs_err::create_dir_all(served.join("conda-forge").join(subdir))?;
         for artifact in artifacts.iter().filter(|artifact| artifact.path.starts_with(subdir)) {
-            fs_err::hard_link(place_of(&mirror, artifact), place_of(served, artifact))?;
             let [build, version, name] = name_parts(artifact)?;
             let record = json!({ "name": name, "version": version, "build": build, "build_number": 0, "depends": [], "subdir": subdir, "size": artifact.size, "sha256": artifact.checksum });
             packages.insert(artifact.file_name().into(), record);

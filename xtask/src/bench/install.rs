@@ -17,15 +17,15 @@ pub fn run(bench: &Bench) -> Result<()> {
     let per_connection = Link { per_connection: Some(12_500_000), ..open };
     let delayed = Link { delay_per_request: Duration::from_millis(100), ..open };
     for (release, profile, over, link) in [
-        ("12.9", "minimal", "", open),
-        ("12.9", "minimal -c nvptxcompiler", "", open),
-        ("12.9", "default", "", open),
-        ("13.2", "build", "", open),
+        ("12.9.1", "minimal", "", open),
+        ("12.9.1", "minimal -c nvptxcompiler", "", open),
+        ("12.9.1", "default", "", open),
+        ("13.2.0", "build", "", open),
         ("12.4", "build", "", open),
-        ("12.9", "default", ", 12.5 MB/s per connection", per_connection),
-        ("12.9", "minimal", ", 12.5 MB/s in total", Link { in_total: Some(12_500_000), ..open }),
-        ("12.9", "default", ", 100 MB/s in total", Link { in_total: Some(100_000_000), ..open }),
-        ("13.2", "build", ", 100 ms per request", delayed),
+        ("12.9.1", "default", ", 12.5 MB/s per connection", per_connection),
+        ("12.9.1", "minimal", ", 12.5 MB/s in total", Link { in_total: Some(12_500_000), ..open }),
+        ("12.9.1", "default", ", 100 MB/s in total", Link { in_total: Some(100_000_000), ..open }),
+        ("13.2.0", "build", ", 100 ms per request", delayed),
     ] {
         let artifacts = crate::mirror::plan(&format!(
             "{release}; profile = {}",
@@ -56,7 +56,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
         let rate = link.in_total.or(link.per_connection.map(|rate| rate * MAX_CONNECTIONS));
         let floor = || match rate {
-            Some(rate) => Ok(Duration::from_micros(bytes * 1_000_000 / u64::from(rate)).into()),
+            Some(rate) => Ok(super::time_for(bytes, rate).into()),
             None => bench.floor(folder, &mirror, &server, &artifacts),
         };
         let mut contenders: Vec<Contender> = vec![("cudaup", &cold), ("pixi", &pixi)];
@@ -74,7 +74,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             None => bench.args.runs,
         };
         bench.compare(&case("cold"), runs, &contenders)?;
-        if over.is_empty() && release == "12.9" && !profile.contains(' ') {
+        if over.is_empty() && release == "12.9.1" && !profile.contains(' ') {
             // With no socket and no spool, what is left is hashing, decoding and writing.
             bench.compare(
                 &case("folder"),

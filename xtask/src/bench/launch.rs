@@ -16,15 +16,15 @@ pub fn run(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     let scratch = super::scratch()?;
-    let (folder, artifacts) = (scratch.path(), crate::mirror::plan("12.9; profile = minimal")?);
+    let (folder, artifacts) = (scratch.path(), crate::mirror::plan("12.9.1; profile = minimal")?);
     write_channel(&folder.join("served"), &artifacts)?;
     let server = Server::serve(&folder.join("served"));
     let peers = CondaPeers::new(folder, &server.url(), &artifacts)?;
     peers.pixi_install(true)?;
     let cudaup = |line: &str| output_of(&mut bench.cudaup(folder, &server.url(), line));
     let path_in = |bytes: Vec<u8>| PathBuf::from(String::from_utf8_lossy(&bytes).trim_end());
-    cudaup("install 12.9 --profile minimal")?;
-    cudaup("pin 12.9")?;
+    cudaup("install 12.9.1 --profile minimal")?;
+    cudaup("pin 12.9.1")?;
     let deep = folder.join("a/b/c/d/e/f/g/h/i/j");
     testkit::write(&deep.join("kernel.cu"), "");
 

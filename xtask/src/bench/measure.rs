@@ -14,7 +14,7 @@ pub const FLOOR: &str = "floor";
 #[derive(Clone, Copy, Default)]
 pub struct Sample {
     pub time: Duration,
-    pub processor_time: Duration,
+
     pub peak_memory: u64,
 }
 
@@ -38,8 +38,7 @@ pub fn time(command: &mut Command) -> Result<Sample> {
     log.rewind()?;
     log.read_to_string(&mut said)?;
     ensure!(usage.status.success(), "{command:?} failed:\n{said}");
-    let processor_time = usage.rusage.utime + usage.rusage.stime;
-    Ok(Sample { time, processor_time, peak_memory: usage.rusage.maxrss })
+    Ok(Sample { time, peak_memory: usage.rusage.maxrss })
 }
 
 /// Times a shell script.

@@ -6,22 +6,26 @@ mod conda_peers;
 mod install;
 mod launch;
 mod measure;
+mod projects;
 mod scale;
+mod wheels;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
+use cudaup::mirror::place_of;
 use cudaup::model::Artifact;
 use testkit::Server;
 
 use self::measure::Sample;
 use crate::release_build;
 
-/// Time the release build beside pixi, micromamba and rustup, and print a Markdown table
+/// Time the release build beside pixi, micromamba, uv and rustup, and print a Markdown table
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only the cases whose name contains one of these, such as install, archive, launch, command or scale
+    /// Run only the cases whose name contains one of these, such as install, wheels, archive, launch, command, project or scale
     filters: Vec<String>,
     /// How often each install is timed; launches are timed 40 times as often
     #[arg(long, default_value_t = 5)]
@@ -46,9 +50,11 @@ pub fn run(args: &Args) -> Result<()> {
     let bench = Bench { args, programs, floor: release_build("floor")?.join("floor") };
     measure::print_header();
     install::run(&bench)?;
+    wheels::run(&bench)?;
     archives::run(&bench)?;
     launch::run(&bench)?;
     commands::run(&bench)?;
+    projects::run(&bench)?;
     scale::run(&bench)
 }
 
@@ -99,6 +105,28 @@ impl Bench<'_> {
         command.env_remove("LD_LIBRARY_PATH");
         command
     }
+}
+
+/// 100 Mbit/s, in bytes per second.
+const USUAL_RATE: u32 = 12_500_000;
+
+fn time_for(bytes: u64, rate: u32) -> Duration {
+    Duration::from_micros(bytes * 1_000_000 / u64::from(rate))
+}
+
+/// Makes `served` a mirror that has just `artifacts`.
+fn fill(served: &Path, artifacts: &[Artifact]) -> Result<()> {
+    let mirror = crate::mirror::fill(artifacts)?;
+    for artifact in artifacts {
+        let whole = Artifact { offset: None, ..artifact.clone() };
+        let kept = if place_of(&mirror, &whole).exists() { &whole } else { artifact };
+        let place = place_of(served, kept);
+        if !place.exists() {
+            fs_err::create_dir_all(place.with_file_name(""))?;
+            fs_err::hard_link(place_of(&mirror, kept), place)?;
+        }
+    }
+    Ok(())
 }
 
 /// On the same file system as the cache, since `/tmp` may be memory.
