@@ -255,7 +255,10 @@ fn the_real_nvrtc_of_9_2_and_10_1_compiles_from_the_runtime_profile() {
         ("10.1.243", installer::one_level),
     ] {
         let series = release.rsplit_once('.').unwrap().0;
-        let libraries = support::tools(&[&format!("cudatoolkit={series}")]).with_file_name("lib");
+        let libraries = support::cached(&format!("nvrtc-{series}"), |folder| {
+            let script = r#"micromamba create -qy -r "$0-conda" -n it -c conda-forge --no-deps "cudatoolkit=$1"; mkdir "$0"; cp -a "$0-conda"/envs/it/lib/libnvrtc* "$0""#;
+            Ran::of(Command::new("sh").args(["-ec", script]).arg(folder).arg(series)).ok();
+        });
         let toolkit = installer::linux_toolkit(release, Vec::new())
             .and(read(&libraries, "libnvrtc*").under("lib64"));
         publish_installer(&sandbox, release, pack(&toolkit, &makeself));

@@ -1,6 +1,6 @@
 //! Sandboxes with real archives and the machine's own programs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use testkit::manual::repository;
@@ -84,4 +84,18 @@ pub fn give_to_nobody(sandbox: &Sandbox) -> bool {
 pub fn as_nobody(sandbox: &Sandbox, code: &str) -> Ran {
     let user = ["--reuid", "nobody", "--regid", "nogroup", "--clear-groups"];
     Ran::of(sandbox.command("setpriv").args(user).args(["sh", "-lec", code])).ok()
+}
+
+/// A folder of the cache, which `make` creates unless an earlier run has.
+pub fn cached(name: &str, make: impl FnOnce(&Path)) -> PathBuf {
+    let root = testkit::cache().join(name);
+    std::fs::create_dir_all(root.parent().unwrap()).unwrap();
+    let lock = std::fs::File::create(root.with_added_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if !root.exists() {
+        let scratch = tempfile::tempdir_in(testkit::cache()).unwrap();
+        make(&scratch.path().join("root"));
+        std::fs::rename(scratch.path().join("root"), &root).unwrap();
+    }
+    root
 }

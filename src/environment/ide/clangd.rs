@@ -27,6 +27,8 @@ pub(super) fn merge(existing: Option<&str>, toolkit: &Toolkit, build: &Path) -> 
     let for_cuda = [
         "-xcuda".into(),
         format!("--cuda-path={}", toolkit.prefix.display()),
+        format!("-D__CUDACC_VER_MAJOR__={}", toolkit.release().major()),
+        format!("-D__CUDACC_VER_MINOR__={}", toolkit.release().minor()),
         "--cuda-host-only".into(),
         "--no-cuda-version-check".into(),
         "-Wno-unknown-cuda-version".into(),

@@ -138,6 +138,8 @@ pub fn wheels(name: &str, specs: &[&str]) -> Option<PathBuf> {
         pip.args(["-m", "pip", "--python"]).arg(folder.join("bin/python"));
         pip.args(["install", "--quiet", "--no-compile", "--no-cache-dir"]);
         Ran::of(pip.arg("--only-binary=:all:").args(specs)).ok();
+        // cuDNN loads its engines only to compute, and they take a gigabyte.
+        Ran::of(Command::new("find").arg(&folder).args(["-name", "libcudnn_*", "-delete"])).ok();
         testkit::write(&folder.join("complete"), "");
     }
     Some(folder)
