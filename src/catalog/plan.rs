@@ -153,6 +153,10 @@ impl Available {
             }
         }
 
+        let nvcc = Component::whole("nvcc");
+        if offered.contains(&nvcc) && wanted.profile.is_some_and(|it| it.holds(&nvcc)) {
+            required.insert(nvcc);
+        }
         let mut components = required.clone();
         components.extend(
             offered
@@ -213,12 +217,22 @@ impl Available {
             return Err(anyhow!("the empty profile holds nothing by itself")
                 .hint("name components too, such as cudart-runtime"));
         }
+        Ok(Plan { notes: self.notes(&receipt, wanted, &left_out), receipt })
+    }
+
+    /// Names what the profile holds, and the plan does not.
+    fn notes(
+        &self,
+        receipt: &Receipt,
+        wanted: &InstallSpec,
+        left_out: &BTreeSet<Component>,
+    ) -> Vec<String> {
         let (source, release) = (listed(receipt.source), &self.release);
         let mut notes = Vec::new();
         if !left_out.is_empty() {
             notes.push(format!(
                 "{source} does not have these for CUDA {release}, so they are left out: {}",
-                listed(&left_out)
+                listed(left_out)
             ));
         }
         let mut unknown = self.lacking(wanted);
@@ -229,7 +243,7 @@ impl Available {
                 listed(unknown)
             ));
         }
-        Ok(Plan { receipt, notes })
+        notes
     }
 
     /// A library's run-time part and headers come from one source: the one its installed parts

@@ -70,7 +70,7 @@ pub fn run(env: &Env, args: &Args) -> Result<ExitCode> {
 
 fn run_build(env: &Env, args: &Args) -> Result<ExitCode> {
     let (mut env, mut words) = (env.clone(), args.command.clone());
-    let (mut tried, mut left) = (Vec::new(), Vec::new());
+    let (mut tried, mut left) = (Vec::new(), Vec::<fix::Fixed>::new());
     let status = loop {
         let started = SystemTime::now();
         let mut command = fix::own_program(&env, &words[0])?;
@@ -112,6 +112,14 @@ fn run_build(env: &Env, args: &Args) -> Result<ExitCode> {
             break status;
         };
         tried.push(finding.fix.clone());
+        if finding.fix.iter().any(Step::is_pinning) {
+            // Those were for the toolkit that now goes.
+            for earlier in &mut left {
+                earlier
+                    .left
+                    .retain(|it| !matches!(it, Step::AppendInPrefix(..) | Step::SetInPrefix(..)));
+            }
+        }
         let fixed = fix::carry_out(&env, &findings, true)?;
         let again = finding.rerun.clone().or(fixed.has_changed.then(|| words.clone()));
         env = fixed.variables.result();

@@ -55,7 +55,10 @@ fn take(env: &Env, finding: &Finding, step: &Step, runs_build: bool) -> Result<b
         match (step.as_cudaups(), finding.stale.iter().find(|it| it.step() == *step), step) {
             (Some((words, folder)), ..) if OWN_COMMANDS.contains(&&*words[0]) => {
                 let mut cudaup = own_program(env, &"cudaup".into())?;
-                cudaup.args(words).current_dir(folder.map_or(env.working_folder(), Ok)?);
+                cudaup
+                    .env(crate::env::variables::FIXING, "1")
+                    .args(words)
+                    .current_dir(folder.map_or(env.working_folder(), Ok)?);
                 cudaup
             }
             (_, Some(stale), Step::Run(words)) if runs_build => {

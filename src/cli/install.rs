@@ -143,7 +143,7 @@ fn one(context: &Context, args: &Args, request: Option<&RequestOrAuto>) -> Resul
             .inspect(outcome::announce)?
     } else {
         let outcome = in_home(context, &downloader, order, project.as_ref())?;
-        if outcome.before.is_none() {
+        if outcome.before.is_none() && !context.env.has(crate::env::variables::FIXING) {
             advice::say_how_to_use(context, &outcome.toolkit);
         }
         outcome

@@ -54,6 +54,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             note(format_args!("in this shell {request} applies instead, {origin}"));
         }
         Some(selection) if ready(&selection) => {}
+        _ if context.env.has(crate::env::variables::FIXING) => {}
         _ => say("Next: `cudaup install`"),
     }
     Ok(())

@@ -1,11 +1,9 @@
 //! From a diagnosis to the commands that cure it here.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 use super::build::{Build, Rerun};
+use super::diagnosis::{CureKind, Diagnosis, LogFacts, Mark};
 use super::plan::{ArchitectureNeed, Requirement};
 use super::solver::{Constraint, Strength};
 use super::{Cause, Finding, StaleFolder, Workspace, hard_coded};
@@ -18,11 +16,11 @@ use crate::host::{compiler, gpu};
 use crate::launch::usr_local::USUAL_PLACE;
 use crate::model::compatibility::{Series, releases_for_architecture};
 use crate::model::{Component, ComponentSpec, Part, Version, VersionRange};
-use crate::project::Architecture;
 use crate::shell::Step;
 
 const NOTHING_LEFT: &str = "The selected toolkit already has all that cudaup can give for this, so the build looks elsewhere or \
-    remembers an earlier answer. Clean it, and point any CUDA folder that it names at `cudaup prefix`.";
+    remembers an earlier answer. Clean it, and point any CUDA folder that it names at `cudaup prefix`. Or it was written for another release.";
+const NAMES_ITS_COMPILER: &str = "cudaup already offers a compiler that fits, so the build names its own. Look for -ccbin or HOST_COMPILER in its files, and give it g++.";
 
 impl Workspace {
     pub(super) fn cure(&self, diagnosis: &Diagnosis, evidence: &str, facts: &LogFacts) -> Finding {
@@ -190,7 +188,11 @@ impl Workspace {
             finding.fix.retain(|it| *it != Step::Unset(crate::env::variables::TOOLKIT));
         }
         if !is_changed && self.is_entered() && rerun == Rerun::InEnvironment {
-            return finding.advise(NOTHING_LEFT);
+            return finding.advise(if diagnosis.cure == CureKind::Compiler {
+                NAMES_ITS_COMPILER
+            } else {
+                NOTHING_LEFT
+            });
         }
         finding.rerun = self.build.as_ref().and_then(|it| it.again(rerun, is_repinned));
         let needs_entering = !self.is_entered() || is_changed;
@@ -202,6 +204,11 @@ impl Workspace {
             variables.push(Step::SetInPrefix("CUDA_HOME", ""));
         }
         finding.fix.extend(variables);
+        if finding.rerun.is_some() && rerun == Rerun::WithUsrLocal {
+            finding.advise(
+                "The build names /usr/local/cuda, which --usr-local makes the selected toolkit.",
+            );
+        }
         match (&finding.rerun, rerun) {
             (Some(words), _) => finding.fix.push(Step::Run(words.iter().map(|it| it.to_string_lossy().into()).collect())),
             (None, Rerun::WithUsrLocal) => finding.advise("The build names /usr/local/cuda, so run it under `cuda-env --usr-local`."),
@@ -308,97 +315,4 @@ fn holds_cuda_libraries(folder: &Path) -> bool {
             && Component::owning(&format!("lib64/{name}")).is_some()
     };
     holds_stubs(folder) || files::entries(folder).unwrap_or_default().iter().any(is_cudas)
-}
-
-/// What a log shows besides its cause.
-#[derive(Default)]
-pub(super) struct LogFacts {
-    /// The one that it names first.
-    pub release: Option<Version>,
-    /// Each with the text of its pattern's group `name`.
-    pub marks: BTreeMap<Mark, String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Mark {
-    /// The program says which major version of CUDA it needs.
-    NeededMajor,
-    /// A package for that major version is installed.
-    LikelyMajor,
-    /// PyTorch's builder has accepted the toolkit.
-    TorchBuild,
-    Python,
-    UsrLocal,
-    /// The file in which a configure script has left the details.
-    OtherLog,
-}
-
-/// A cause, and what its cure has to provide.
-pub(super) struct Diagnosis {
-    pub cause: Cause,
-    pub summary: String,
-    pub cure: CureKind,
-    pub cuda: VersionRange,
-    pub gcc: VersionRange,
-    pub gpu: Option<Architecture>,
-    pub components: Vec<ComponentSpec>,
-    /// A folder below `include` that the compiler has to search.
-    pub include: Option<String>,
-    pub advice: Option<String>,
-}
-
-impl Diagnosis {
-    pub fn new(cause: Cause, summary: String) -> Self {
-        let (cure, cuda, gcc, gpu) = Default::default();
-        Self {
-            cause,
-            summary,
-            cure,
-            cuda,
-            gcc,
-            gpu,
-            components: Vec::new(),
-            include: None,
-            advice: None,
-        }
-    }
-}
-
-/// How a cause is cured.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum CureKind {
-    /// Build in the environment of a fitting toolkit with the right components. Those down to `Driver` refine this.
-    #[default]
-    Toolkit,
-    /// And correct the variables that name it.
-    Variables,
-    /// And tell XLA where it is.
-    Xla,
-    /// And give its ptxas to Triton.
-    Triton,
-    /// And bring a gcc if none here fits.
-    Compiler,
-    /// And name GPU architectures in the pin.
-    Architectures,
-    /// Or do that, which leaves out the one that the build trips on.
-    OtherArchitectures,
-    /// It must be one that cudaup installed.
-    AmendedHeaders,
-    /// A release after the one used.
-    Newer,
-    /// A release before the one used.
-    Older,
-    /// A release that accepts a newer MSVC than the one used.
-    Msvc,
-    /// A release that compiles for this machine's GPU.
-    Gpu,
-    /// A release that the driver can run, if the driver is known.
-    Driver,
-    /// Take CUDA libraries and stubs off the loader's path.
-    LibraryPath,
-    /// Only advice on making the driver reachable.
-    NoDriver,
-    Nothing,
 }

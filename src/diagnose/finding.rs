@@ -22,6 +22,7 @@ pub enum Cause {
     MovedHeader,
     MissingLibrary,
     MissingRuntimeLibrary,
+    MissingProgram,
     MissingNvvm,
     MissingCudnn,
     ToolkitTooOld,

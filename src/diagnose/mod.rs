@@ -7,6 +7,7 @@ pub(crate) mod auto;
 mod build;
 mod cmake;
 mod cure;
+mod diagnosis;
 pub(crate) mod doctor;
 pub mod explain;
 mod finding;

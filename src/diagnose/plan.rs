@@ -100,6 +100,11 @@ impl Workspace {
                     finding.fix.retain(|_| !(finding.is_adoption && is_replaced));
                     finding.fix.extend(steps.iter().cloned());
                     if plan.as_ref().is_ok_and(|it| it.architectures.is_some())
+                        && matches!(all.architectures, ArchitectureNeed::Avoidable(_))
+                    {
+                        finding.advise("nvcc then leaves out the architecture that fails, so the result does not run on such GPUs.");
+                    }
+                    if plan.as_ref().is_ok_and(|it| it.architectures.is_some())
                         && self.driver().gpus().is_empty()
                         && !matches!(all.architectures, ArchitectureNeed::This(_))
                     {

@@ -10,7 +10,7 @@ use crate::env::Env;
 use crate::files;
 use crate::home::{Home, cache};
 use crate::host::frameworks;
-use crate::host::python::{self, site_packages};
+use crate::host::python::{self, site_packages, visible_packages};
 use crate::model::{ADDON_VARIABLES, Version};
 use crate::project::Project;
 use crate::toolkit::{Receipt, Toolkit};
@@ -43,7 +43,7 @@ pub(super) fn offer_addons(
     receipt: Option<&Receipt>,
 ) -> Result<()> {
     for site in
-        site_packages(environment).iter().map(|it| it.join("nvidia")).filter(|it| it.is_dir())
+        visible_packages(environment).iter().map(|it| it.join("nvidia")).filter(|it| it.is_dir())
     {
         for (addon, roots, _) in ADDON_VARIABLES {
             let (headers, libraries) =
@@ -85,7 +85,7 @@ pub(super) fn offer_compiler(
     targets: &Targets,
 ) {
     const XLA_OPTION: &str = "--xla_gpu_cuda_data_dir=";
-    for site in site_packages(environment) {
+    for site in visible_packages(environment) {
         let is_beyond = |own: Version| {
             let mut ranges = targets.list.iter().filter_map(|it| it.releases());
             ranges.any(|it| {

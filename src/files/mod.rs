@@ -151,7 +151,7 @@ pub fn set_aside(path: &Path) -> io::Result<()> {
         .find(|name| name.symlink_metadata().is_err())
         .ok_or(ErrorKind::AlreadyExists)?;
     rename(path, &saved)?;
-    log::info!("a file that someone has added or edited is kept as {}", saved.display());
+    log::info!("what was there is kept as {}", saved.display());
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::python::{self, EnvState, site_packages};
+use super::python::{self, EnvState, visible_packages};
 use super::requirements::{self, Reading, tag_in};
 use crate::env::Env;
 use crate::files;
@@ -86,7 +86,7 @@ fn project_folders(folder: &Path) -> Vec<&Path> {
 
 pub fn installed_in(state: EnvState, environment: &Path) -> Vec<Framework> {
     let mut found = Vec::new();
-    for site in site_packages(environment) {
+    for site in visible_packages(environment) {
         let packages = python::packages(&site);
         let others =
             packages.iter().rev().filter_map(|(name, version)| recorded(&site, name, version));
@@ -118,7 +118,7 @@ pub fn torch_release(site: &Path) -> Option<Version> {
 
 /// Stands for the build of PyTorch in an environment.
 pub fn torch_build(environment: &Path) -> Option<String> {
-    let sites = site_packages(environment);
+    let sites = visible_packages(environment);
     let text = sites
         .iter()
         .find_map(|site| files::read_bytes(&site.join("torch").join("version.py")).ok()?)?;

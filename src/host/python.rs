@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::bindings::Binding;
 use crate::env::Env;
+use crate::files;
 use crate::home::Home;
 
 /// What ties an environment to the work at hand.
@@ -132,4 +133,32 @@ pub fn site_packages(environment: &Path) -> Vec<PathBuf> {
         .collect();
     folders.sort();
     folders
+}
+
+/// With those of the Python that a venv was made from, if it sees them. Its own come first.
+pub fn visible_packages(environment: &Path) -> Vec<PathBuf> {
+    let settings =
+        files::read_small_text(&environment.join("pyvenv.cfg")).ok().flatten().unwrap_or_default();
+    let value = |key: &str| {
+        settings
+            .lines()
+            .filter_map(|it| it.split_once('='))
+            .find(|(name, _)| name.trim() == key)
+            .map(|(_, it)| it.trim())
+    };
+    let programs = value("home")
+        .filter(|_| {
+            value("include-system-site-packages").is_some_and(|it| it.eq_ignore_ascii_case("true"))
+        })
+        .map(Path::new);
+    let base = programs.and_then(|it| if cfg!(windows) { Some(it) } else { it.parent() });
+    // Debian's Python has pip's packages below /usr/local.
+    let bases = base.into_iter().flat_map(|it| [it.to_owned(), it.join("local")]);
+    let own = site_packages(environment);
+    let is_same_python = |site: &PathBuf| {
+        own.iter().any(|it| it.parent().map(Path::file_name) == site.parent().map(Path::file_name))
+    };
+    let inherited: Vec<_> =
+        bases.flat_map(|it| site_packages(&it)).filter(is_same_python).collect();
+    [own, inherited].concat()
 }

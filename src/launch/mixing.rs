@@ -82,7 +82,7 @@ pub(super) fn check_torch(call: &Call, env: &Env) -> Result<()> {
         return Ok(());
     };
     let wanted: Vec<String> = if target.is_dir() {
-        python::site_packages(&target).iter().filter_map(|site| torch_in(site)).collect()
+        python::visible_packages(&target).iter().filter_map(|site| torch_in(site)).collect()
     } else {
         let lock = files::read_text(&target)?.unwrap_or_default().replace('\r', "");
         lock.split("\nname = \"torch\"\nversion = \"")

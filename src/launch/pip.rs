@@ -49,8 +49,9 @@ pub struct Installer {
 
 impl Installer {
     pub fn of(env: &Env, environment: &Path) -> Result<Self> {
-        let packages = python::site_packages(environment)
+        let packages = python::visible_packages(environment)
             .iter()
+            .rev()
             .flat_map(|it| python::packages(it))
             .collect::<BTreeMap<_, _>>();
         let python = python::interpreter(environment).into_os_string();
@@ -187,8 +188,11 @@ pub fn constrain(changes: &mut Changes, home: &Home, command: &[OsString]) {
     if !is(&["pip", "pip3"]) || has(&["--no-build-isolation"]) || names_torch(command) {
         return;
     }
-    let packages: BTreeMap<_, _> =
-        python::site_packages(&environment).iter().flat_map(|it| python::packages(it)).collect();
+    let packages: BTreeMap<_, _> = python::visible_packages(&environment)
+        .iter()
+        .rev()
+        .flat_map(|it| python::packages(it))
+        .collect();
     let Some(torch) = packages.get("torch") else { return };
     let pip = packages.get("pip").and_then(|it| frameworks::public_version(it));
     let name = match pip {

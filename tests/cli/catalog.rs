@@ -152,3 +152,11 @@ fn the_build_profile_is_small_on_every_platform() {
     }
     assert_eq!(excess, [""; 0]);
 }
+
+#[test]
+fn a_source_without_the_compiler_is_refused_for_a_profile_with_it() {
+    let sandbox = testkit::Sandbox::new();
+    let line = "cudaup install 12.4.1 --source wheels --dry-run --platform windows-x86_64";
+    sandbox.run(line).fails("wheels does not have nvcc");
+    sandbox.ok(&format!("{line} --profile runtime")).prints("cublas");
+}

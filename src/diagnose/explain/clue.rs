@@ -3,7 +3,7 @@
 use super::look_up::{self, Used};
 use super::rules::{Rank, Rule};
 use crate::diagnose::Cause;
-use crate::diagnose::cure::Diagnosis;
+use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::described;
 use crate::model::{Version, VersionRange};
 use crate::project::Architecture;

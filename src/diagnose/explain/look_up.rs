@@ -3,7 +3,7 @@
 use super::history::{self, Owned};
 use super::rules::Subject;
 use crate::diagnose::Cause;
-use crate::diagnose::cure::{CureKind, Diagnosis};
+use crate::diagnose::diagnosis::{CureKind, Diagnosis};
 use crate::diagnose::finding::described;
 use crate::model::{Component, ComponentSpec, Part, Version, VersionRange};
 use crate::project::Architecture;
@@ -23,6 +23,17 @@ pub(super) fn diagnose(subject: Subject, name: &str, used: Used) -> Option<Diagn
         Subject::Header => header(&name.replace('\\', "/"), used),
         Subject::Library => library(name, used),
         Subject::LoadedLibrary => loaded_library(name),
+        Subject::Program => {
+            // A missing nvcc has causes of its own.
+            let owner = Component::owning(&format!("bin/{name}"))
+                .filter(|it| it.family() != "nvcc" && it.part() == Part::Whole && !it.is_addon())?;
+            Some(missing(
+                Cause::MissingProgram,
+                name,
+                Owned { owner, cuda: VersionRange::default() },
+                Used::default(),
+            ))
+        }
         Subject::Name => {
             let unscoped = || history::name(name.rsplit("::").next()?);
             out_of_range(name, history::name(name).or_else(unscoped)?, used)
@@ -117,7 +128,12 @@ fn loaded_library(file: &str) -> Option<Diagnosis> {
     // cuSPARSELt and cuFile are still at soname 0, whatever their version.
     let spec =
         ComponentSpec { component: owner, version: version.filter(|version| version.major() > 0) };
-    let summary = format!("{file} cannot be loaded; it is part of {spec} for {}", described(&cuda));
+    let releases = if cuda == VersionRange::default() {
+        String::new()
+    } else {
+        format!(" for {}", described(&cuda))
+    };
+    let summary = format!("{file} cannot be loaded; it is part of {spec}{releases}");
     let runtime = Component::new(spec.component.family(), Part::Runtime);
     // The name without a number is a link that comes with the headers.
     let is_link = file.rsplit('.').next() == Some("so");

@@ -13,7 +13,7 @@ use std::io::{self, Read};
 use self::look_up::Used;
 use self::rules::Rank;
 use self::scan::Scan;
-use super::cure::{Diagnosis, Mark};
+use super::diagnosis::{Diagnosis, Mark};
 use super::{Cause, Finding, Workspace};
 use crate::model::Version;
 

@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 use crate::diagnose::Cause;
-use crate::diagnose::cure::{CureKind, Mark};
+use crate::diagnose::diagnosis::{CureKind, Mark};
 use crate::model::{ComponentSpec, VersionRange};
 
 #[derive(Debug, Default, Deserialize)]
@@ -36,6 +36,7 @@ pub(super) enum Subject {
     Header,
     Library,
     LoadedLibrary,
+    Program,
     Name,
     Architecture,
     Option,

@@ -10,7 +10,7 @@ use regex::bytes::{Captures, Regex};
 use super::clue::{Clue, Position};
 use super::look_up::{self, Used};
 use super::rules::{Pattern, Rank, Subject, Unrelated};
-use crate::diagnose::cure::LogFacts;
+use crate::diagnose::diagnosis::LogFacts;
 use crate::model::Version;
 
 /// Bounds the memory that a log of ever new messages can take.

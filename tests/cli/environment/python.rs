@@ -143,3 +143,18 @@ fn an_isolated_build_with_another_pytorch_stops() {
         .fails("torch 2.16.0")
         .says("torch 2.6.0");
 }
+
+#[test]
+fn a_venv_that_sees_the_systems_packages_has_their_framework() {
+    let sandbox = Sandbox::new();
+    add_torch(&sandbox, "system", "'11.8'");
+    add_package_file(&sandbox, ".venv", "other.py", "");
+    let programs = sandbox.work.join(if cfg!(windows) { "system" } else { "system/bin" });
+    for (is_seen, chosen) in [(false, "no framework"), (true, "CUDA 11.8")] {
+        sandbox.write(
+            ".venv/pyvenv.cfg",
+            format!("home = {}\ninclude-system-site-packages = {is_seen}\n", programs.display()),
+        );
+        sandbox.ok("cudaup pin auto").says(chosen);
+    }
+}

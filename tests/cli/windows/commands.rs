@@ -128,7 +128,8 @@ fn the_variables_lead_to_the_toolkit_whatever_their_case() {
     };
     assert_eq!(variable(&sandbox, "PATH")[..2], [prefix.join("bin"), prefix.join(r"bin\x64")]);
     assert_eq!(variable(&sandbox, "INCLUDE"), [prefix.join("include"), r"C:\mine".into()]);
-    assert_eq!(variable(&sandbox, "LIB"), [prefix.join(r"lib\x64")]);
+    // With it set, clang would no longer look for MSVC's libraries.
+    assert!(variable(&sandbox, "LIB").is_empty());
     assert_eq!(variable(&sandbox, "CUDA_PATH_V13_0"), [&*prefix]);
     assert!(variable(&sandbox, "CMAKE_TOOLCHAIN_FILE")[0].starts_with(&prefix));
     sandbox.write("relative.cmake", "");
@@ -149,7 +150,7 @@ fn cmd_takes_on_the_printed_environment() {
     sandbox.write("build.cmd", "@call enter.cmd\r\n@report\r\n");
     let (in_cmd, direct) =
         (sandbox.ok("cmd /d /c build.cmd").json(), sandbox.ok("cuda-env --json").json());
-    for name in ["CUDA_PATH", "CUDA_PATH_V12_4", "INCLUDE", "LIB", "PATH", "CUDAUP_CHOSEN"] {
+    for name in ["CUDA_PATH", "CUDA_PATH_V12_4", "PATH", "CUDAUP_CHOSEN"] {
         assert_eq!(
             in_cmd["variables"][name].as_str(),
             Some(direct[name].as_str().unwrap()),

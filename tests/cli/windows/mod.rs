@@ -6,6 +6,7 @@ mod commands;
 mod real;
 mod studio;
 mod toolsets;
+mod wheels;
 
 use serde_json::Value;
 use testkit::Files;

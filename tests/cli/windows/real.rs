@@ -1,6 +1,5 @@
 //! NVIDIA's and Kitware's real Windows programs, from the wheels that `.ci/windows-wheels` unpacks.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -12,14 +11,18 @@ use super::{MSBUILD_FOLDER, msbuild_files, studio};
 use crate::environment::classic_toolkit;
 use crate::text_of;
 
-/// The folder with `cuda-X.Y`, `cmake-X.Y` and `ninja-X.Y`. CI under Wine has to provide it.
+/// The folder with `cuda-X.Y`, `cmake-X.Y` and `ninja-X.Y`.
 fn wheels() -> Option<PathBuf> {
-    let folder = std::env::var_os("CUDAUP_TEST_WHEELS");
+    folder_in("CUDAUP_TEST_WHEELS")
+}
+
+/// CI under Wine has to provide it.
+pub fn folder_in(variable: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os(variable);
     if folder.is_none() {
         let is_ci = std::env::var("CI").as_deref() == Ok("true");
         assert!(!is_ci || std::env::var_os("WINEPREFIX").is_none(), "run this through .ci/windows");
-        // Not through `eprintln`, which the test harness would hide.
-        std::io::stderr().write_all(b"SKIPPED: CUDAUP_TEST_WHEELS is not set\n").unwrap();
+        testkit::say_skipped(variable);
     }
     folder.map(PathBuf::from)
 }
@@ -48,7 +51,7 @@ fn publish(sandbox: &Sandbox, wheels: &Path, release: &str, programs: &[&str]) {
     sandbox.publish_artifacts(release, &artifacts);
 }
 
-fn cmake_folder(wheels: &Path, version: &str) -> PathBuf {
+pub fn cmake_folder(wheels: &Path, version: &str) -> PathBuf {
     wheels.join(format!(r"cmake-{version}\cmake\data\bin"))
 }
 
@@ -61,7 +64,7 @@ fn two_real_toolkits_serve_nvcc_ptxas_and_cmake() {
         wheels.join(r"ninja-1.13\ninja-1.13.2.data\scripts"),
     ]);
     publish(&sandbox, &wheels, "13.0.3", &["nvcc"]);
-    publish(&sandbox, &wheels, "13.5.0", &["nvcc", "ptxas"]);
+    publish(&sandbox, &wheels, "13.5.1", &["nvcc", "ptxas"]);
     sandbox.ok("cudaup install 13.0");
     sandbox.ok("cudaup install 13.5");
     sandbox.ok("cudaup pin 13.5");
@@ -99,7 +102,7 @@ fn two_real_toolkits_serve_nvcc_ptxas_and_cmake() {
         message(STATUS "${CUDA_CUDART} is ${CUDAToolkit_VERSION}")"#,
     );
     for series in ["13.0", "13.5"] {
-        let prefix = sandbox.prefix(series).display().to_string().replace('\\', "/");
+        let prefix = with_slashes(&sandbox.prefix(series));
         sandbox
             .ok(&format!("cuda-env +{series} cmake -G Ninja -B build-{series}"))
             .prints(&format!("{prefix}/lib/x64/cudart.lib is {series}."));
@@ -153,8 +156,12 @@ impl StudioProject {
     }
 
     fn report(&self, msvc: &str) -> String {
-        format!(r"MSVC {msvc}, CUDA 9.1 in {}\", self.sandbox.prefix("9.1").display())
+        format!(r"MSVC {msvc}, CUDA 9.1 in {}\", with_slashes(&self.sandbox.prefix("9.1")))
     }
+}
+
+fn with_slashes(path: &Path) -> String {
+    path.display().to_string().replace('\\', "/")
 }
 
 fn configure(cmake: &mut Command, folder: &str) -> Ran {
@@ -203,7 +210,7 @@ fn current_cmake_gets_the_toolset_however_it_is_started() {
 
     publish_installer(sandbox, "9.2.148");
     sandbox.ok("cudaup install 9.2");
-    project.directly("+9.2 cmake", "a").exits(126).says("was configured with the toolkit in");
+    project.directly("+9.2 cmake", "a").exits(1).says("was configured with the toolkit in");
     project.through_a_script("+9.2 setup", "b").exits(1).says("This build folder");
 }
 
@@ -226,7 +233,7 @@ fn a_script_gets_the_toolset_with_the_users_toolchain_file_or_a_linked_toolkit()
     }
     let whole = sandbox.work.join("whole");
     write(&whole.join(MSBUILD_FOLDER).join("CUDA 9.1.props"), "<Project />");
-    let in_whole = format!(r"CUDA 9.1 in {}\", whole.display());
+    let in_whole = format!(r"CUDA 9.1 in {}\", with_slashes(&whole));
     project.through_a_script(&format!("+whole {with_cuda}"), "c").ok().prints(&in_whole);
     // Without NVIDIA's build rules it is named by its version, which rules out the machine's newest.
     for _ in 0..2 {
@@ -236,5 +243,5 @@ fn a_script_gets_the_toolset_with_the_users_toolchain_file_or_a_linked_toolkit()
     for folder in ["c", "d"] {
         project.through_a_script("setup", folder).exits(1).says("This build folder");
     }
-    project.directly("cmake", "c").exits(126).says("was configured with the toolkit in");
+    project.directly("cmake", "c").exits(1).says("was configured with the toolkit in");
 }

@@ -6,7 +6,16 @@ use testkit::{Sandbox, write};
 
 /// Installs Build Tools of that version. The last of `toolsets` is their default.
 pub fn install(sandbox: &mut Sandbox, version: &str, toolsets: &[&str]) -> PathBuf {
-    let studio = sandbox.root().join("Visual Studio (x86)");
+    install_in(sandbox, "Visual Studio (x86)", version, toolsets)
+}
+
+pub fn install_in(
+    sandbox: &mut Sandbox,
+    folder: &str,
+    version: &str,
+    toolsets: &[&str],
+) -> PathBuf {
+    let studio = sandbox.root().join(folder);
     for toolset in toolsets {
         add_toolset(&studio, toolset);
     }

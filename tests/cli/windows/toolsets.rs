@@ -37,7 +37,7 @@ fn cuda_9_1_takes_msvc_14_11_and_cmake_is_handed_both() {
     assert!(prefix.join(MSBUILD_FOLDER).join("CUDA 9.1.props").is_file());
     assert!(!prefix.join("nvcc").exists());
 
-    let toolset = format!("v141,version=14.11,cuda={}", prefix.display());
+    let toolset = format!("v141,version=14.11,cuda={}", prefix.display()).replace('\\', "/");
     assert_eq!(arguments(&sandbox.ok("cuda-env cmake ..").json()), ["..", "-T", &toolset]);
     assert_eq!(arguments(&sandbox.ok("cuda-env cmake -G Ninja").json()), ["-G", "Ninja"]);
 
@@ -73,8 +73,8 @@ fn the_component_to_add_is_named_and_counts_once_it_is_there() {
     let mut sandbox = with_installed(&["11.8.0"]);
     let studio = studio::install(&mut sandbox, "17.14.1.1", &["14.44.35207"]);
     sandbox.add_program(&sandbox.tools.join("cmake.exe"));
-    for (line, status) in [("nvcc a.cu", 1), ("cuda-env cmake .", 126), ("cudaup ide", 1)] {
-        sandbox.run(line).exits(status).says("has 14.44").says("Component.VC.14.38.17.8.x86.x64");
+    for line in ["nvcc a.cu", "cuda-env cmake .", "cudaup ide"] {
+        sandbox.run(line).fails("has 14.44").says("Component.VC.14.38.17.8.x86.x64");
     }
     sandbox.write("log", sandbox.run("nvcc a.cu").stderr);
     sandbox.ok("cudaup explain log").prints("[no-host-compiler]");
@@ -116,7 +116,10 @@ fn ide_adds_to_the_projects_files_or_writes_nothing() {
     let (prefix, file) =
         (sandbox.prefix(""), text_of(presets).parse::<serde_json::Value>().unwrap());
     assert_eq!(file["configurePresets"][0]["name"], "mine");
-    assert_eq!(file["configurePresets"][1]["toolset"], format!("v143,cuda={}", prefix.display()));
+    assert_eq!(
+        file["configurePresets"][1]["toolset"],
+        format!("v143,version=14.44,cuda={}", prefix.display()).replace('\\', "/")
+    );
     let props = text_of(props);
     assert!(
         props.contains("<Mine />") && props.contains(&format!(r"PATH={}\bin;", prefix.display())),
