@@ -42,9 +42,17 @@ pub struct Outcome {
 pub fn install(
     context: &Context,
     downloader: &Downloader,
-    order: Order,
+    mut order: Order,
     into: Option<&Path>,
 ) -> Result<Outcome> {
+    // A folder keeps its patch.
+    if let Some((_, held)) = into.and_then(|it| Toolkit::installed_at(&context.home, it).ok()?)
+        && order.is_any_patch
+        && held.release.series() == order.available.release.series()
+        && held.release != order.available.release
+    {
+        order.available = Catalog::of(&context.home).available_to(&held)?;
+    }
     let (release, earlier) =
         (order.available.release.clone(), order.for_earlier_patch(&Catalog::of(&context.home)));
     let error = match install_exactly(context, downloader, order, into) {

@@ -100,3 +100,14 @@ fn ide_keeps_what_the_files_have() {
         );
     }
 }
+
+#[test]
+fn a_folder_of_its_own_keeps_its_patch() {
+    let sandbox = Sandbox::new();
+    sandbox.publish("12.4.0");
+    sandbox.publish("12.4.1");
+    sandbox.ok("cudaup install 12.4.0 --profile minimal --into image");
+    sandbox.ok("cudaup install 12.4 -c cusparse --into image");
+    assert!(sandbox.work.join("image").join(runtime_file("cusparse", "12.4.0")).exists());
+    sandbox.run("cudaup install 12.4.1 --into image").fails("holds CUDA 12.4.0");
+}
