@@ -74,7 +74,7 @@ fn run_build(env: &Env, args: &Args) -> Result<ExitCode> {
     let status = loop {
         let started = SystemTime::now();
         let mut command = fix::own_program(&env, &words[0])?;
-        command.args(&words[1..]);
+        command.args(&words[1..]).env(crate::env::variables::FIXING, "1");
         let (status, log) = watch::watch(command, args.json)?;
         if status.success() {
             if args.json {
@@ -82,7 +82,7 @@ fn run_build(env: &Env, args: &Args) -> Result<ExitCode> {
             } else if !tried.is_empty() {
                 let line = Step::Run(words.iter().map(|it| it.to_string_lossy().into()).collect());
                 output::say(format_args!(
-                    "The build passes now, as `{}`",
+                    "It passes now, as `{}`",
                     Shell::for_cures(&env).0.render(&line)
                 ));
             }

@@ -200,7 +200,7 @@ fn architectures(workspace: &Workspace, release: &Version) -> Result<Architectur
     let answer =
         answer.context("no GPU was found, so cudaup cannot tell which architectures to build for");
     let mut all: Architectures = answer
-        .hint(format!("pass them, as in `cudaup init --arch 8.0+PTX`: {EXAMPLES}"))?
+        .hint(format!("run it again with a list such as `--arch 8.0+PTX`: {EXAMPLES}"))?
         .parse()?;
     if let Some(newest) = all.listed.iter_mut().max().filter(|it| it.suffix.is_empty()) {
         newest.has_ptx = true;

@@ -6,6 +6,7 @@ use super::arguments::{RequestOrAuto, with_hint};
 use super::output::{note, say};
 use crate::catalog::{self, Catalog};
 use crate::context::Context;
+use crate::diagnose::{Workspace, auto};
 use crate::files;
 use crate::model::text::listed;
 use crate::model::{ComponentSpec, Hint, Platform, Profile, Request, Version};
@@ -46,6 +47,9 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
     )?;
     say(format_args!("Pinned {request} in {}", folder.join(PIN_FILE).display()));
 
+    if let Some(Ok(release)) = request.is_a_release().then(|| release_of(context, &request)) {
+        auto::objection(&Workspace::here(&context.env)?, &release).into_iter().for_each(note);
+    }
     // Only `prune` reads the register, so a home that cannot be written is no reason to fail.
     let _ = Project::open(&context.home, folder)?.register(&context.home);
     let ready = |selection: &Selection| selection.toolkit(&context.home).is_ok();

@@ -85,7 +85,9 @@ pub fn run(
         tried.extend(tools.clone());
         if tools.is_empty() || tried.len() > MOST_TRIES {
             log.rewind()?;
-            explain::say_cause(&changes.result(), log)?;
+            if !context.env.has(crate::env::variables::FIXING) {
+                explain::say_cause(&changes.result(), log)?;
+            }
             return Ok(watch::exit_code(status));
         }
     }

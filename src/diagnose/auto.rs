@@ -139,6 +139,15 @@ pub fn gcc(workspace: &Workspace, release: &Version) -> Option<(ComponentSpec, S
     Some((spec, format!("PyTorch does not work with gcc {chosen}: {}", reasons.join("; "))))
 }
 
+/// Why the project's framework would refuse `release`, if it would.
+pub fn objection(workspace: &Workspace, release: &Version) -> Option<String> {
+    let refusing = workspace
+        .of_frameworks()
+        .into_iter()
+        .find(|it| it.strength == Strength::Required && !it.admits(release))?;
+    Some(format!("{refusing}; `cudaup pin auto` takes a release that fits"))
+}
+
 /// Why this machine cannot run all that `release` builds, if that is so.
 pub fn warning(driver: &Driver, release: &Version) -> Option<String> {
     Some(incompatibility(driver, release)?.in_words(driver, release))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::solver::{Conflict, Constraint, Strength, of_architecture};
-use super::{Finding, Severity, Workspace, auto, workspace};
+use super::{Cause, Finding, Severity, Workspace, auto, workspace};
 use crate::catalog::{Catalog, InstallSpec};
 use crate::env::variables;
 use crate::files;
@@ -58,6 +58,8 @@ impl Requirement {
 pub(super) struct Plan {
     /// `None` if the present one stays.
     pub release: Option<Version>,
+    /// What rules the selected release out, unless that is the finding itself.
+    reason: Option<String>,
     components: Vec<ComponentSpec>,
     architectures: Option<Architectures>,
 }
@@ -99,6 +101,14 @@ impl Workspace {
                 Ok(steps) => {
                     finding.fix.retain(|_| !(finding.is_adoption && is_replaced));
                     finding.fix.extend(steps.iter().cloned());
+                    if let Some(reason) = plan
+                        .as_ref()
+                        .ok()
+                        .and_then(|it| it.reason.as_ref())
+                        .filter(|_| finding.cause != Cause::FrameworkMismatch)
+                    {
+                        finding.advise(reason);
+                    }
                     if plan.as_ref().is_ok_and(|it| it.architectures.is_some())
                         && matches!(all.architectures, ArchitectureNeed::Avoidable(_))
                     {
@@ -205,7 +215,7 @@ impl Workspace {
             } else {
                 self.can_have(release, &components)
             } {
-                return Ok(Plan { release: None, components, architectures: None });
+                return Ok(Plan { release: None, reason: None, components, architectures: None });
             }
         }
         let pinned = self.project().into_iter().flat_map(|it| &it.pin.components);
@@ -219,6 +229,13 @@ impl Workspace {
         Ok(Plan {
             components: components(&release, None).unwrap_or_default(),
             release: Some(release),
+            reason: present.map(Toolkit::release).or(selected.as_ref()).and_then(|earlier| {
+                let against = self
+                    .constraints()
+                    .into_iter()
+                    .find(|it| it.strength == Strength::Required && !it.admits(earlier))?;
+                Some(format!("{against}, which rules out {}.", earlier.series()))
+            }),
             architectures: None,
         })
     }
@@ -282,7 +299,10 @@ impl Workspace {
         let is_new = is_other || request.is_some() && target.is_none();
 
         let mut steps = Vec::new();
-        let pins = request.is_some() || is_other || plan.architectures.is_some();
+        // A pin that says what the project needs should go on doing so.
+        let is_recorded =
+            !components.is_empty() && self.project().is_some_and(|it| it.pin.profile.is_some());
+        let pins = request.is_some() || is_recorded || is_other || plan.architectures.is_some();
         let request = request.or_else(|| {
             self.selected()
                 .map(|it| self.project().map_or(&it.request, |it| &it.pin.request).clone())
@@ -301,9 +321,10 @@ impl Workspace {
                     receipt.and_then(|it| it.profile()).unwrap_or(Profile::Build).to_string(),
                 ]);
             }
-            for spec in components.extract_if(.., |_| is_new) {
+            for spec in components.iter().filter(|_| is_new || is_recorded) {
                 words.extend(["-c".into(), spec.to_string()]);
             }
+            components.retain(|_| !is_new);
             words.extend(
                 plan.architectures
                     .iter()

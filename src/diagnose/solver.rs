@@ -76,8 +76,7 @@ impl fmt::Display for Conflict {
 }
 
 impl Workspace {
-    /// What the frameworks, the pin's architectures, the driver and the GPUs ask of any release.
-    pub(super) fn constraints(&self) -> Vec<Constraint> {
+    pub(super) fn of_frameworks(&self) -> Vec<Constraint> {
         let mut all = Vec::new();
         for (index, framework) in
             self.frameworks().iter().filter(|it| !it.cuda.is_empty()).enumerate()
@@ -106,6 +105,12 @@ impl Workspace {
                 Strength::Preferred,
             ));
         }
+        all
+    }
+
+    /// What the frameworks, the pin's architectures, the driver and the GPUs ask of any release.
+    pub(super) fn constraints(&self) -> Vec<Constraint> {
+        let mut all = self.of_frameworks();
         let pinned = self
             .selected()
             .and_then(|it| it.project())

@@ -45,5 +45,5 @@ pub const HOOK_STATE: &str = "CUDAUP_HOOK_STATE";
 pub fn for_setting(key: &str) -> String {
     format!("CUDAUP_{}", key.to_ascii_uppercase().replace('-', "_"))
 }
-/// `--fix` runs this command, and takes the next step itself.
+/// `explain` or `--fix` runs this command, and gives the advice itself.
 pub const FIXING: &str = "CUDAUP_FIXING";

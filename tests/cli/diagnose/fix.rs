@@ -139,3 +139,21 @@ proptest! {
         prop_assert!(!repins || !first.iter().any(|it| it.contains(" pin ")), "{first:?}, then {}", report["findings"]);
     }
 }
+
+#[test]
+fn a_cure_lasts_in_the_pin_and_says_what_rules_a_release_out() {
+    let sandbox = Sandbox::new();
+    sandbox.add_compiler("", "11.4.0");
+    sandbox.publish("12.4.1");
+    sandbox.ok("cudaup init 12.4 --profile minimal --arch 8.0");
+    sandbox.add_script("build", NEEDS_CUSPARSE);
+    sandbox.ok("cudaup explain --fix -- build");
+    assert!(text_of(sandbox.work.join(".cuda-version")).contains("components = cusparse"));
+
+    add_torch(&sandbox, ".venv", "'12.4'");
+    sandbox.ok("cudaup pin 11.8").says("PyTorch 2.6.0 needs CUDA 12");
+    sandbox
+        .run("cudaup explain -- cuda-env build")
+        .prints("cudaup pin 12.4")
+        .prints("rules out 11.8");
+}
