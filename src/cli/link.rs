@@ -35,6 +35,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
             )
         })
         .hint("give the folder that holds bin and include; `cudaup list` shows those it finds")?;
+    crate::install::remove_default_link(&context.home)?;
     context.home.link(&name, &folder)?;
     shims::refresh(&context.env, &context.home)?;
     say(format_args!("Linked `{name}` to CUDA {release} in {}", folder.display()));

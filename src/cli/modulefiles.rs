@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::arguments::LocalPath;
 use super::output::{self, say};
 use crate::context::Context;
 use crate::environment::modulefiles;
-use crate::model::Hint;
 
 /// Write a module for each toolkit, for Lmod and Environment Modules
 #[derive(clap::Args)]
@@ -20,9 +19,6 @@ pub struct Args {
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let folder = std::path::absolute(&args.folder)?;
     let written = modulefiles::write(context, &folder)?;
-    if written.is_empty() {
-        return Err(anyhow!("no toolkit is installed").hint("run `cudaup install auto` first"));
-    }
     written.iter().try_for_each(|path| output::data(path.display()))?;
     say(format_args!("Next: `module use {}`, then `module load cuda`", folder.display()));
     Ok(())

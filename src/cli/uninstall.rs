@@ -41,6 +41,7 @@ pub fn run(context: &Context, args: &Args) -> Result<()> {
         say(format_args!("Uninstalled CUDA {}", toolkit.name()));
     }
     for (name, folder) in links {
+        install::remove_default_link(home)?;
         home.unlink(&name)?;
         say(format_args!("Forgot `{name}`; {} is untouched", folder.display()));
     }

@@ -43,6 +43,9 @@ pub fn write(context: &Context, folder: &Path) -> Result<Vec<PathBuf>> {
     toolkits.retain(|it| it.id.variant == Variant::Plain);
     toolkits
         .extend(home.linked()?.iter().filter_map(|(name, prefix)| Toolkit::linked(name, prefix)));
+    if toolkits.is_empty() {
+        return Err(anyhow!("no toolkit is installed").hint("run `cudaup install auto` first"));
+    }
     let mut texts = Vec::new();
     for toolkit in &toolkits {
         texts.push((folder.join(toolkit.name()), module(context, toolkit)?));

@@ -27,7 +27,7 @@ use crate::model::text::listed;
 use crate::model::{Component, Hint, InnerPath, Part};
 use crate::prefix::{Damage, Prefix};
 use crate::store::CheckDepth;
-use crate::toolkit::{Kind, Receipt, Toolkit, ToolkitId, Variant, release_of_folder};
+use crate::toolkit::{Kind, Receipt, Toolkit, ToolkitId, Variant, prefix_in_a_home};
 use crate::{files, resources};
 
 pub struct Outcome {
@@ -49,10 +49,15 @@ pub fn install(
     if let Some((_, held)) = into.and_then(|it| Toolkit::installed_at(&context.home, it).ok()?)
         && order.is_any_patch
         && held.release.series() == order.available.release.series()
-        && held.release != order.available.release
     {
-        order.available = Catalog::of(&context.home).available_to(&held)?;
+        order.is_any_patch = false;
+        if held.release != order.available.release {
+            order.available = Catalog::of(&context.home).available_to(&held)?;
+        }
     }
+    // Beside an installed patch, an earlier one would never be selected.
+    order.is_any_patch &=
+        into.is_some() || context.home.installed()?.iter().all(|it| it.id != order.id());
     let (release, earlier) =
         (order.available.release.clone(), order.for_earlier_patch(&Catalog::of(&context.home)));
     let error = match install_exactly(context, downloader, order, into) {
@@ -154,13 +159,15 @@ pub fn link_default(home: &Home) -> Result<()> {
     Ok(target.map_or(Ok(()), |it| files::link_folder(&it, &link))?)
 }
 
-/// A link to a toolkit, or to one that is gone.
+/// A link to a toolkit that cudaup installed or adopted, even if that is gone.
 fn is_default_link(home: &Home) -> bool {
-    let link = home.default_link();
-    link.read_link().is_ok()
-        && (!link.exists() || Receipt::path(&link).exists() || release_of_folder(&link).is_some())
+    let Ok(target) = home.default_link().read_link() else { return false };
+    let target = home.root().join(dunce::simplified(&target));
+    prefix_in_a_home(&target).is_some()
+        || home.linked().is_ok_and(|all| all.iter().any(|(_, prefix)| *prefix == target))
 }
 
+/// Call this before a linked toolkit is moved or forgotten, while the link can be told from a user's.
 pub fn remove_default_link(home: &Home) -> std::io::Result<()> {
     match is_default_link(home) {
         // A junction counts as a folder.
