@@ -121,7 +121,8 @@ fn run_build(env: &Env, args: &Args) -> Result<ExitCode> {
             }
         }
         let fixed = fix::carry_out(&env, &findings, true)?;
-        let again = finding.rerun.clone().or(fixed.has_changed.then(|| words.clone()));
+        let again = finding.rerun.clone().filter(|_| !finding.is_users);
+        let again = again.or(fixed.has_changed.then(|| words.clone()));
         env = fixed.variables.result();
         left.push(fixed);
         let Some(again) = again else { break status };

@@ -38,7 +38,9 @@ pub fn carry_out(env: &Env, findings: &[Finding], runs_build: bool) -> Result<Fi
                 continue;
             }
             seen.push(step);
-            if take(&fixed.variables.result(), finding, step, runs_build)? {
+            if finding.is_users {
+                fixed.left.push(step.clone());
+            } else if take(&fixed.variables.result(), finding, step, runs_build)? {
                 fixed.has_changed = true;
             } else {
                 set(&mut fixed.variables, step)?;
@@ -62,12 +64,15 @@ fn take(env: &Env, finding: &Finding, step: &Step, runs_build: bool) -> Result<b
                 cudaup
             }
             (_, Some(stale), Step::Run(words)) if runs_build => {
-                stale.set_cache_aside(true)?;
+                // Another tool's step deletes files of which no copy is kept.
+                if !stale.set_cache_aside(true)? {
+                    return Ok(false);
+                }
                 let mut configure = own_program(env, &words[0].clone().into())?;
                 configure.args(&words[1..]);
                 configure
             }
-            (_, Some(stale), _) => return stale.set_cache_aside(false),
+            (_, Some(stale), _) if runs_build => return stale.set_cache_aside(false),
             _ => return Ok(false),
         };
     let line = Shell::for_cures(env).0.render(step);

@@ -49,14 +49,7 @@ const BUILDS: &[(&str, &str)] = &[
 pub fn run(context: &Context, args: &Args) -> Result<()> {
     let workspace = Workspace::here(&context.env)?;
     let here = context.env.working_folder()?;
-    // A pin above this clone is not this project's.
-    let is_own = |it: &Project| {
-        !here
-            .ancestors()
-            .take_while(|folder| *folder != it.folder)
-            .any(|folder| folder.join(".git").exists())
-    };
-    let earlier = Project::find(&context.home, here)?.filter(is_own);
+    let earlier = Project::find(&context.home, here)?.filter(|it| it.is_in_clone_of(here));
     let folder = earlier.as_ref().map_or(here, |it| &it.folder).to_owned();
     let asked = match (&args.request, &earlier) {
         (Some(RequestOrAuto::Request(request)), _) => Some(request.clone()),

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -104,20 +105,23 @@ pub fn lines_for(
     components: &[ComponentSpec],
     arch: Option<&Architectures>,
 ) -> Vec<(String, String)> {
-    let versioned = components
-        .iter()
-        .filter_map(|it| Some((it.component.to_string(), it.version.as_ref()?.to_string())));
-    let mut lines: Vec<_> = versioned.collect();
-    if components.iter().any(|it| it.version.is_none()) {
-        let earlier = pin
-            .into_iter()
-            .flat_map(|pin| &pin.components)
-            .filter(|it| components.iter().all(|new| new.component != it.component));
-        let all: std::collections::BTreeSet<_> =
-            earlier.chain(components.iter().filter(|it| it.version.is_none())).collect();
-        lines.insert(0, ("components".into(), listed(all)));
+    let mut lines = Vec::from_iter(profile.map(|it| ("profile".into(), it.to_string())));
+    if !components.is_empty() {
+        // A version has a line of its own, so that it stands once.
+        let is_kept =
+            |it: &&ComponentSpec| components.iter().all(|new| new.component != it.component);
+        let kept = pin.into_iter().flat_map(|pin| &pin.components).filter(is_kept);
+        let (plain, versioned): (BTreeSet<_>, _) =
+            kept.chain(components).partition(|it| it.version.is_none());
+        if pin.is_some() || !plain.is_empty() {
+            lines.push(("components".into(), listed(plain)));
+        }
+        lines.extend(
+            versioned.iter().filter_map(|it| {
+                Some((it.component.to_string(), it.version.as_ref()?.to_string()))
+            }),
+        );
     }
-    lines.splice(0..0, profile.map(|it| ("profile".into(), it.to_string())));
     lines.extend(arch.map(|it| ("arch".into(), it.to_string())));
     lines
 }

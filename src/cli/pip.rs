@@ -3,7 +3,7 @@ use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 
 use super::output::say;
 use super::{cuda_env, explain};
@@ -93,20 +93,22 @@ pub fn run(
     }
 }
 
-/// The active environment, else the project's bound one.
+/// The environment that the user has activated or bound.
 fn environment(Context { env, home, .. }: &Context) -> Result<PathBuf> {
     let project = Project::find(home, env.working_folder()?)?;
     let folders: Vec<_> = project.iter().map(|it| it.folder.as_path()).collect();
     // A project's own, unbound environment must not lose to whatever Python is on PATH.
     let first = python::environments(&folders, env, home)
         .find(|(state, path)| state.is_trusted() || python::is_separate(path));
-    let usable = first.filter(|(state, path)| {
-        state.is_trusted() && (*state != EnvState::Ambient || python::is_separate(path))
-    });
-    usable
-        .map(|(_, path)| path)
-        .context("no Python environment is active here, or bound to this project")
-        .hint("activate one, or run `cudaup init`, which binds the project's .venv")
+    match first {
+        Some((state, path)) if !state.is_trusted() => {
+            Err(anyhow!("the project's {} is neither active nor bound", path.display())
+                .hint("activate it, or give its path to `cudaup venv`"))
+        }
+        Some((state, path)) if state != EnvState::Ambient || python::is_separate(&path) => Ok(path),
+        _ => Err(anyhow!("no Python environment is active here, or bound to this project")
+            .hint("activate one, or create a .venv and run `cudaup init`")),
+    }
 }
 
 /// Lets a module that links the toolkit's libraries load them in any Python.

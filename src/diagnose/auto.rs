@@ -141,10 +141,7 @@ pub fn gcc(workspace: &Workspace, release: &Version) -> Option<(ComponentSpec, S
 
 /// Why the project's framework would refuse `release`, if it would.
 pub fn objection(workspace: &Workspace, release: &Version) -> Option<String> {
-    let refusing = workspace
-        .of_frameworks()
-        .into_iter()
-        .find(|it| it.strength == Strength::Required && !it.admits(release))?;
+    let (_, refusing) = workspace.of_frameworks().find(|(_, it)| it.rules_out(release))?;
     Some(format!("{refusing}; `cudaup pin auto` takes a release that fits"))
 }
 

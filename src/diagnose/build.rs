@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crate::host::build_folder;
+use crate::host::{build_folder, python};
 
 #[derive(Clone, Debug, Default)]
 pub struct Build {
@@ -53,6 +53,11 @@ impl Build {
         build
     }
 
+    /// The Python environment that its program is in.
+    pub(super) fn environment(&self) -> Option<PathBuf> {
+        python::environment_of(self.words.first()?.as_ref())
+    }
+
     pub(super) fn has_usr_local(&self) -> bool {
         self.options.iter().any(|it| it == "--usr-local")
     }
@@ -70,7 +75,11 @@ impl Build {
             Rerun::InEnvironment => {}
             Rerun::WithUsrLocal => options.push("--usr-local".into()),
             Rerun::WithoutIsolation => {
-                let pip = words.iter().take(3).position(|it| is(it, &["pip", "pip3"]));
+                // `cudaup pip install` cannot reach a Python that is in no environment.
+                let is_reachable = Path::new(words.first()?).components().count() == 1
+                    || self.environment().is_some()
+                    || is(&words[0], &["uv"]);
+                let pip = words.iter().take(3).position(python::is_pip).filter(|_| is_reachable);
                 let install = pip.filter(|at| {
                     words.get(at + 1).is_some_and(|it| it == "install")
                         && !is(&words[0], &["cudaup"])

@@ -149,7 +149,9 @@ impl Workspace {
         let is_bound = environment.as_ref().is_some_and(|(it, _)| {
             Binding::of_project(self.home(), folder).iter().any(|bound| bound.environment == *it)
         });
-        finding.fix.extend((environment.is_some() && !is_bound).then(|| Step::run("cudaup venv")));
+        finding.fix.extend(environment.iter().filter(|_| !is_bound).map(|(path, _)| {
+            Step::Run(vec!["cudaup".into(), "venv".into(), path.to_string_lossy().into()])
+        }));
 
         let rerun = self.rerun_for(diagnosis, facts);
         let mut variables = Vec::new();
@@ -171,6 +173,13 @@ impl Workspace {
             _ => {}
         }
         variables.retain(|step| is_replaced || !self.is_in_force(step));
+        // `cudaup pip install` takes the place of the path that named the environment.
+        let named = self
+            .build
+            .as_ref()
+            .and_then(Build::environment)
+            .filter(|_| rerun == Rerun::WithoutIsolation);
+        variables.extend(named.map(|it| Step::Set("VIRTUAL_ENV", it.into())));
 
         let folders = self.build.iter().flat_map(|it| it.folders(&self.folder));
         let is_stale = |folder: &PathBuf| {

@@ -90,6 +90,9 @@ pub struct Finding {
     /// Whether its own steps are only for a toolkit that stays.
     #[serde(skip)]
     pub(super) is_adoption: bool,
+    /// Whether `--fix` has to leave its steps to the user.
+    #[serde(skip)]
+    pub is_users: bool,
 }
 
 impl Finding {
@@ -109,6 +112,7 @@ impl Finding {
             rerun: None,
             requirement: None,
             is_adoption: false,
+            is_users: false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! One plan for all findings: the toolkit that meets every requirement, and the commands that bring it.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::solver::{Conflict, Constraint, Strength, of_architecture};
 use super::{Cause, Finding, Severity, Workspace, auto, workspace};
@@ -10,7 +10,7 @@ use crate::files;
 use crate::model::{
     Component, ComponentSpec, Family, Platform, Profile, Request, Version, VersionRange,
 };
-use crate::project::{Architecture, Architectures, PIN_FILE, Project};
+use crate::project::{Architecture, Architectures};
 use crate::select::{Origin, Selection};
 use crate::shell::Step;
 use crate::toolkit::{Toolkit, Variant};
@@ -47,10 +47,6 @@ impl Requirement {
             "the present toolkit",
         );
         Self { constraints: vec![same.with(Strength::Preferred)], ..Self::default() }
-    }
-
-    pub fn of_release(cuda: VersionRange, evidence: impl std::fmt::Display) -> Self {
-        Self { constraints: vec![Constraint::required(cuda, evidence)], ..Self::default() }
     }
 }
 
@@ -101,6 +97,11 @@ impl Workspace {
                 Ok(steps) => {
                     finding.fix.retain(|_| !(finding.is_adoption && is_replaced));
                     finding.fix.extend(steps.iter().cloned());
+                    if let Some(reason) = self.why_pin_is_users(steps) {
+                        finding.is_users = true;
+                        finding
+                            .advise(format_args!("{reason}, so --fix leaves these steps to you."));
+                    }
                     if let Some(reason) = plan
                         .as_ref()
                         .ok()
@@ -130,8 +131,21 @@ impl Workspace {
         is_replaced
     }
 
+    /// Why `steps` would change a pin that the failure does not speak against.
+    fn why_pin_is_users(&self, steps: &[Step]) -> Option<String> {
+        let (words, _) = steps.iter().find(|it| it.is_pinning())?.as_cudaups()?;
+        let project = self.nearest_project()?;
+        let (file, request) = (project.pin_file(), &project.pin.request);
+        if project.is_in_clone_of(&self.folder) {
+            (self.project().is_none() && words[1] != request.to_string())
+                .then(|| format!("{} asks for {request}, which is overridden here", file.display()))
+        } else {
+            Some(format!("{} lies above this clone", file.display()))
+        }
+    }
+
     fn plan(&self, requirement: &Requirement, present: Option<&Toolkit>) -> Result<Plan, Conflict> {
-        let pinned = self.project().map(|it| it.pin.architectures.clone()).unwrap_or_default();
+        let pinned = self.nearest_project().map(|it| it.pin.architectures).unwrap_or_default();
         let with = |further: Option<Constraint>| {
             let constraints =
                 further.into_iter().chain(requirement.constraints.iter().cloned()).collect();
@@ -205,7 +219,7 @@ impl Workspace {
         };
         let selected = self.selected().and_then(|it| self.release_of(&it.request));
         if let Some(release) = present.map(Toolkit::release).or(selected.as_ref())
-            && constraints.iter().all(|it| it.strength != Strength::Required || it.admits(release))
+            && !constraints.iter().any(|it| it.rules_out(release))
             && let Some(mut components) = components(release, present)
         {
             components.retain(|spec| !present.is_some_and(|it| has(it, spec)));
@@ -230,10 +244,7 @@ impl Workspace {
             components: components(&release, None).unwrap_or_default(),
             release: Some(release),
             reason: present.map(Toolkit::release).or(selected.as_ref()).and_then(|earlier| {
-                let against = self
-                    .constraints()
-                    .into_iter()
-                    .find(|it| it.strength == Strength::Required && !it.admits(earlier))?;
+                let against = self.constraints().into_iter().find(|it| it.rules_out(earlier))?;
                 Some(format!("{against}, which rules out {}.", earlier.series()))
             }),
             architectures: None,
@@ -282,7 +293,7 @@ impl Workspace {
 
     /// Only those that change something.
     fn steps(&self, plan: &Plan) -> Vec<Step> {
-        let project = Project::find(self.home(), &self.folder).ok().flatten();
+        let project = self.nearest_project();
         let variant = project.as_ref().map(|it| it.pin.variant()).unwrap_or_default();
         let is_locked = project.as_ref().is_some_and(|it| it.lock_file().exists());
         let request = plan.release.as_ref().map(|it| self.request_for(it, &variant));
@@ -330,11 +341,7 @@ impl Workspace {
                     .iter()
                     .flat_map(|it| ["--arch".into(), it.to_string().replace(' ', "")]),
             );
-            let folder = self
-                .folder
-                .ancestors()
-                .find(|it| it.join(PIN_FILE).exists())
-                .filter(|it| *it != self.folder);
+            let folder = project.as_ref().map(|it| &it.folder).filter(|it| **it != self.folder);
             steps.push(folder.map_or(Step::Run(words.clone()), |it| Step::RunIn(it.into(), words)));
         }
         let damaged = target.as_ref().filter(|it| workspace::damage_in(it).is_some());
@@ -386,9 +393,7 @@ fn has(toolkit: &Toolkit, spec: &ComponentSpec) -> bool {
     if let Some(receipt) = toolkit.receipt().ok().flatten() {
         receipt.satisfies(spec)
     } else {
-        let prefixes =
-            std::iter::once(toolkit.prefix.clone()).chain(toolkit.layout().math_libraries);
-        let owners: Vec<_> = prefixes.flat_map(|it| owners_in(&it)).collect();
+        let owners = owners_in(toolkit);
         spec.version.is_none()
             && spec
                 .component
@@ -399,26 +404,14 @@ fn has(toolkit: &Toolkit, spec: &ComponentSpec) -> bool {
 }
 
 /// The components that an adopted toolkit has files of.
-fn owners_in(prefix: &Path) -> Vec<Component> {
-    let folders = [
-        "include",
-        "include/crt",
-        "include/thrust",
-        "include/cccl",
-        "lib64",
-        "lib64/stubs",
-        "lib/x64",
-        "bin",
-        "nvvm",
-    ];
-    let in_folder = |folder: &&str| {
-        let entries = files::entries(&prefix.join(folder)).unwrap_or_default();
+fn owners_in(toolkit: &Toolkit) -> Vec<Component> {
+    let in_folder = |(usual, folder): (&str, PathBuf)| {
+        let entries = files::entries(&folder).unwrap_or_default().into_iter();
         entries
-            .iter()
-            .filter_map(|(name, _)| Component::owning(&format!("{folder}/{name}")))
+            .filter_map(|(name, _)| Component::owning(&format!("{usual}/{name}")))
             .collect::<Vec<_>>()
     };
-    folders.iter().flat_map(in_folder).collect()
+    toolkit.layout().by_classic_names().into_iter().flat_map(in_folder).collect()
 }
 
 fn installation(selection: &Selection) -> Step {

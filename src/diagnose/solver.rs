@@ -1,5 +1,6 @@
 //! Chooses the release that meets every constraint at the least cost, or names two that conflict.
 
+use crate::host::frameworks::Framework;
 use std::cmp::Reverse;
 use std::fmt;
 
@@ -46,6 +47,10 @@ impl Constraint {
         Self { strength, ..self }
     }
 
+    pub fn rules_out(&self, release: &Version) -> bool {
+        self.strength == Strength::Required && !self.admits(release)
+    }
+
     pub fn admits(&self, release: &Version) -> bool {
         self.cuda.iter().any(|range| range.contains(release))
     }
@@ -76,17 +81,10 @@ impl fmt::Display for Conflict {
 }
 
 impl Workspace {
-    pub(super) fn of_frameworks(&self) -> Vec<Constraint> {
-        let mut all = Vec::new();
-        for (index, framework) in
-            self.frameworks().iter().filter(|it| !it.cuda.is_empty()).enumerate()
-        {
-            let with = |cuda: Vec<VersionRange>, strength| Constraint {
-                cuda,
-                strength,
-                evidence: framework.to_string(),
-                is_machines: false,
-            };
+    /// Each framework for CUDA, with the major version that it needs. Only the first can be binding.
+    pub(super) fn of_frameworks(&self) -> impl Iterator<Item = (&Framework, Constraint)> {
+        let frameworks = self.frameworks().iter().filter(|it| !it.cuda.is_empty());
+        frameworks.enumerate().map(|(index, framework)| {
             // Frameworks refuse another major version, and only remark on another minor one.
             let majors = framework.cuda.iter().map(|it| {
                 VersionRange::of(if it.at_least(&[11]) {
@@ -96,21 +94,23 @@ impl Workspace {
                 })
             });
             let is_binding = index == 0 && (framework.is_in_use || framework.environment.is_none());
-            all.push(with(
-                majors.collect(),
-                if is_binding { Strength::Required } else { Strength::Preferred },
-            ));
-            all.push(with(
-                framework.cuda.iter().cloned().map(VersionRange::of).collect(),
-                Strength::Preferred,
-            ));
-        }
-        all
+            let constraint = Constraint {
+                cuda: majors.collect(),
+                strength: if is_binding { Strength::Required } else { Strength::Preferred },
+                evidence: framework.to_string(),
+                is_machines: false,
+            };
+            (framework, constraint)
+        })
     }
 
     /// What the frameworks, the pin's architectures, the driver and the GPUs ask of any release.
     pub(super) fn constraints(&self) -> Vec<Constraint> {
-        let mut all = self.of_frameworks();
+        let mut all = Vec::new();
+        for (framework, major) in self.of_frameworks() {
+            let cuda = framework.cuda.iter().cloned().map(VersionRange::of).collect();
+            all.extend([major.clone(), Constraint { cuda, ..major.with(Strength::Preferred) }]);
+        }
         let pinned = self
             .selected()
             .and_then(|it| it.project())

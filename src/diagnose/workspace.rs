@@ -15,7 +15,6 @@ use crate::environment::{self, Entry};
 use crate::home::{Home, Settings};
 use crate::host::frameworks::{self, Framework};
 use crate::host::gpu::Driver;
-use crate::host::python;
 use crate::model::{Component, ComponentSpec, Family, Platform, Request, Version, VersionRange};
 use crate::prefix::Prefix;
 use crate::project::Project;
@@ -68,7 +67,7 @@ impl Workspace {
     /// As `command` saw it.
     pub fn of_build(env: &Env, command: &[OsString]) -> Result<Self> {
         let build = Build::of(command);
-        let python = build.words.first().and_then(|it| python::environment_of(it.as_ref()));
+        let python = build.environment();
         let named = [
             (variables::TOOLKIT, build.request.as_deref()),
             ("VIRTUAL_ENV", python.as_ref().map(|it| it.as_os_str())),
@@ -80,6 +79,11 @@ impl Workspace {
     /// The project whose pin is in force.
     pub(super) fn project(&self) -> Option<&Project> {
         self.selected()?.project()
+    }
+
+    /// The project at hand, even if `+REQUEST` or a variable overrides its pin.
+    pub(super) fn nearest_project(&self) -> Option<Project> {
+        self.project().cloned().or_else(|| Project::find(self.home(), &self.folder).ok()?)
     }
 
     /// Whether builds here have the selected toolkit's environment.

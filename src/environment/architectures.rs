@@ -26,6 +26,10 @@ const VARIABLES: &[Row] = &[
     ("SCCACHE_C_CUSTOM_CACHE_BUSTER", |all| joined(all, "-", |it| it.to_string()), true),
 ];
 
+pub(super) fn variables() -> impl Iterator<Item = &'static str> {
+    VARIABLES.iter().map(|(name, ..)| *name)
+}
+
 /// The architectures to build for.
 #[derive(Default)]
 pub struct Targets {

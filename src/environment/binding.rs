@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, anyhow};
 
-use super::{Changes, Entry, conflicts};
+use super::{Changes, Entry, architectures, conflicts};
 use crate::context::Context;
 use crate::env::{Env, variables};
 use crate::files;
@@ -22,8 +22,8 @@ use crate::toolkit::Toolkit;
 
 const SOURCE: &str = include_str!("../../shims/binding.py");
 
-/// With those that can conflict, the variables on which a toolkit's environment depends.
-const INPUTS: &str = "HOME XDG_CACHE_HOME XLA_FLAGS TRITON_PTXAS_PATH CC CXX CUDAHOSTCXX NVCC_CCBIN CUDAARCHS TORCH_CUDA_ARCH_LIST TORCH_EXTENSIONS_DIR \
+/// With those of architectures and those that can conflict, the variables on which a toolkit's environment depends.
+const INPUTS: &str = "HOME XDG_CACHE_HOME XLA_FLAGS TRITON_PTXAS_PATH CC CXX CUDAHOSTCXX NVCC_CCBIN TORCH_EXTENSIONS_DIR \
     PIP_CACHE_DIR CGO_CPPFLAGS CMAKE_TOOLCHAIN_FILE CUDAUP_TOOLKIT CUDAUP_ARCH CUDAUP_CHOSEN CUDAUP_HOME CUDAUP_SHARED";
 
 /// Returns false if it was bound already.
@@ -60,7 +60,8 @@ pub fn bind(
     let cuda_env =
         if own.exists() { own } else { programs::beside_running(env, programs::CUDA_ENV)? };
     let command = [&cuda_env, Path::new("--project"), project, Path::new("--binding"), environment];
-    let inputs: Vec<&str> = INPUTS.split(' ').chain(conflicts::variables()).collect();
+    let inputs: Vec<&str> =
+        INPUTS.split(' ').chain(architectures::variables()).chain(conflicts::variables()).collect();
     // JSON's strings and lists are Python's too, and hold nothing that it would run.
     let code = SOURCE
         .replace('\r', "")
@@ -113,8 +114,7 @@ pub fn unbind(home: &Home, environment: &Path) -> Result<bool> {
     Ok(was_bound)
 }
 
-/// The environment to bind where the user has named none: the active one, else the project's own.
-/// The error says why the project's own may not be bound unasked.
+/// The environment to bind where the user has named none. The error says why it may not be bound unasked.
 pub fn candidate(
     Context { env, home, .. }: &Context,
     project: &Path,
@@ -123,12 +123,28 @@ pub fn candidate(
         *state != EnvState::Ambient && python::is_separate(path)
     };
     let (state, path) = python::environments(&[project], env, home).find(is_environment)?;
-    let verdict = if state == EnvState::Bound { Ok(()) } else { check_unasked(env, &path) };
+    let reason = match other_project(home, &path, project) {
+        _ if state == EnvState::Bound => None,
+        Some(other) => Some(format!("it is bound to {}", other.display())),
+        None => suspicion(env, &path).map(str::to_owned),
+    };
+    let verdict = reason.map_or(Ok(()), |reason| {
+        Err(anyhow!("{} was not bound, since {reason}", path.display())
+            .hint("to bind it all the same, give its path to `cudaup venv`"))
+    });
     Some((path, verdict))
 }
 
+/// The project that would lose `environment` to `project`.
+pub fn other_project(home: &Home, environment: &Path, project: &Path) -> Option<PathBuf> {
+    let is_others = |it: &Binding| {
+        it.environment == environment && it.project != project && it.project.exists() && it.holds()
+    };
+    Binding::all(home).into_iter().find(is_others).map(|it| it.project)
+}
+
 /// It may have come with a clone, or be somebody else's.
-fn check_unasked(env: &Env, environment: &Path) -> Result<()> {
+fn suspicion(env: &Env, environment: &Path) -> Option<&'static str> {
     let sites = site_packages(environment);
     let mut inner =
         sites.iter().flat_map(|site| site.ancestors()).filter(|it| it.starts_with(environment));
@@ -141,17 +157,15 @@ fn check_unasked(env: &Env, environment: &Path) -> Result<()> {
         command.stdin(Stdio::null()).output().is_ok_and(|it| !it.stdout.is_empty())
     };
     let is_in_clone = environment.ancestors().any(|it| it.join(".git").exists());
-    let reason = if environment.is_symlink() || inner.any(Path::is_symlink) {
-        "a link leads to it"
+    if environment.is_symlink() || inner.any(Path::is_symlink) {
+        Some("a link leads to it")
     } else if files::owner::other_owner(environment).is_some() {
-        "another user owns it"
+        Some("another user owns it")
     } else if is_in_clone && env.programs("git").next().is_none_or(is_tracked) {
-        "git may track it"
+        Some("git may track it")
     } else {
-        return Ok(());
-    };
-    Err(anyhow!("{} was not bound, since {reason}", environment.display())
-        .hint("if you trust it, give its path to `cudaup venv`"))
+        None
+    }
 }
 
 /// What the module has to do: items that each start with a letter, and end in a zero byte.

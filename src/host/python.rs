@@ -56,6 +56,22 @@ pub fn environments(
         .chain(base.into_iter().chain(on_path).map(|environment| (EnvState::Ambient, environment)))
 }
 
+/// Whether a word of a command is `pip`, `pip3`, `pip3.12` or a path to one.
+pub fn is_pip(word: impl AsRef<Path>) -> bool {
+    let name = word.as_ref().file_name().unwrap_or_default().to_string_lossy();
+    let version = name.trim_end_matches(".exe").strip_prefix("pip");
+    version.is_some_and(|it| it.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+/// The versions of torch in a `uv.lock`. Parsing all of it would slow each call of uv.
+pub fn locked_torch(lock: &str) -> Vec<&str> {
+    let pairs = lock.lines().zip(lock.lines().skip(1));
+    pairs
+        .filter(|(name, _)| *name == r#"name = "torch""#)
+        .filter_map(|(_, next)| next.strip_prefix("version = \"")?.strip_suffix('"'))
+        .collect()
+}
+
 /// The venv or conda environment that `program` is in.
 pub fn environment_of(program: &Path) -> Option<PathBuf> {
     let folder = std::path::absolute(program.parent()?).ok()?;
@@ -115,7 +131,7 @@ pub fn import_prefixes(environment: &Path, home: Option<&Path>) -> Vec<PathBuf> 
 
 /// The folders that hold the packages of a venv, a conda prefix or a system prefix such as `/usr`.
 pub fn site_packages(environment: &Path) -> Vec<PathBuf> {
-    let pythons: Vec<PathBuf> = if cfg!(windows) {
+    let mut pythons: Vec<PathBuf> = if cfg!(windows) {
         vec![environment.join("Lib")]
     } else {
         // Links are second names, as conda's `python3.1` is for `python3.12`.
@@ -126,6 +142,14 @@ pub fn site_packages(environment: &Path) -> Vec<PathBuf> {
             .map(|entry| entry.path())
             .collect()
     };
+    // An environment has one Python, but may keep the folder of an earlier one.
+    if pythons.len() > 1 && is_separate(environment) {
+        let rank = |folder: &PathBuf| {
+            let name = folder.file_name().unwrap_or_default().to_owned();
+            (environment.join("bin").join(&name).exists(), name.len(), name)
+        };
+        pythons = Vec::from_iter(pythons.into_iter().max_by_key(rank));
+    }
     let mut folders: Vec<PathBuf> = pythons
         .iter()
         .flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name)))
@@ -161,4 +185,37 @@ pub fn visible_packages(environment: &Path) -> Vec<PathBuf> {
     let inherited: Vec<_> =
         bases.flat_map(|it| site_packages(&it)).filter(is_same_python).collect();
     [own, inherited].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pip_is_known_by_its_whole_name() {
+        assert!(["pip", "pip3.12", "/a/bin/pip3", "pip.exe"].into_iter().all(is_pip));
+        assert!(!["pipeline.sh", "pip/run", "zip"].into_iter().any(is_pip));
+    }
+
+    #[test]
+    fn a_lock_is_read_with_either_line_ending() {
+        let lock = "[[package]]\nname = \"torch\"\nversion = \"2.8.0\"\n[[package]]\nname = \"torchvision\"\nversion = \"0.23\"\n";
+        assert_eq!(locked_torch(lock), ["2.8.0"]);
+        assert_eq!(locked_torch(&lock.replace('\n', "\r\n")), ["2.8.0"]);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn the_packages_of_an_earlier_python_do_not_count() {
+        let folder = tempfile::tempdir().unwrap();
+        let venv = folder.path();
+        for file in
+            ["pyvenv.cfg", "lib/python3.9/site-packages/a", "lib/python3.12/site-packages/a"]
+        {
+            testkit::write(&venv.join(file), "");
+        }
+        assert_eq!(site_packages(venv), [venv.join("lib/python3.12/site-packages")]);
+        testkit::write(&venv.join("bin/python3.9"), "");
+        assert_eq!(site_packages(venv), [venv.join("lib/python3.9/site-packages")]);
+    }
 }

@@ -75,6 +75,11 @@ impl Project {
         Ok(Self { folder: folder.to_owned(), pin: parsed.map_err(|error| error.in_file(&path))? })
     }
 
+    /// False if the pin lies above the git clone that `inner` is in, where other projects may share it.
+    pub fn is_in_clone_of(&self, inner: &Path) -> bool {
+        !inner.ancestors().take_while(|it| *it != self.folder).any(|it| it.join(".git").exists())
+    }
+
     /// For `cudaup`, which refuses what it does not know.
     pub fn refuse_unknown(&self) -> Result<()> {
         self.pin.refuse_unknown().map_err(|error| error.in_file(&self.pin_file()))

@@ -105,11 +105,11 @@ impl Pin {
         lines.concat()
     }
 
-    /// The UTF-8 file `old` with `key` set to `value`. Its other lines and comments stay.
+    /// The UTF-8 file `old` with `key` set to `value`, or cleared if that is empty. Its other lines and comments stay.
     pub fn with_line(old: &[u8], key: &str, value: &str) -> Vec<u8> {
         let mut lines: Vec<Vec<u8>> =
             old.split_inclusive(|byte| b"\r\n".contains(byte)).map(Vec::from).collect();
-        let new = format!("{key} = {value}");
+        let new = if value.is_empty() { String::new() } else { format!("{key} = {value}") };
         for line in &mut lines {
             let text = String::from_utf8_lossy(line).into_owned();
             let earlier = content(&text);
@@ -120,6 +120,9 @@ impl Pin {
                 *line = text.replacen(earlier, &new, 1).into();
                 return lines.concat();
             }
+        }
+        if value.is_empty() {
+            return old.into();
         }
         let ending = if old.windows(2).any(|it| it == b"\r\n") { "\r\n" } else { "\n" };
         let start = if old.last().is_none_or(|it| b"\r\n".contains(it)) { "" } else { ending };

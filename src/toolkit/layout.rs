@@ -99,6 +99,24 @@ impl Layout {
             .collect()
     }
 
+    /// The folders that show which components it has, each with its path in the classic layout.
+    pub fn by_classic_names(&self) -> Vec<(&'static str, PathBuf)> {
+        let libraries = if cfg!(windows) { "lib/x64" } else { "lib64" };
+        let mut all = vec![("nvvm", self.prefix.join("nvvm"))];
+        all.extend(self.programs().into_iter().map(|it| ("bin", it)));
+        for folder in self.loaded() {
+            all.extend([("lib64/stubs", folder.join("stubs")), (libraries, folder)]);
+        }
+        for folder in self.includes() {
+            all.extend([
+                ("include/crt", folder.join("crt")),
+                ("include/thrust", folder.join("thrust")),
+                ("include", folder),
+            ]);
+        }
+        all
+    }
+
     /// Where `host_config.h`, with the bounds on host compilers, is from 9.0 on, and before.
     pub fn host_config_headers(&self) -> [PathBuf; 2] {
         ["crt/host_config.h", "host_config.h"].map(|path| self.include.join(path))

@@ -3,13 +3,14 @@
 use super::Report;
 use crate::diagnose::hard_coded::{self, HardCoded};
 use crate::diagnose::plan::Requirement;
+use crate::diagnose::solver::Constraint;
 use crate::diagnose::{Cause, Finding, StaleFolder, Workspace, cmake};
 use crate::environment;
 use crate::environment::outputs::SourceTree;
 use crate::host::frameworks::Framework;
 use crate::launch::usr_local::USUAL_PLACE;
+use crate::model::Version;
 use crate::model::text::excerpt;
-use crate::model::{Version, VersionRange};
 use crate::shell::Step;
 use crate::toolkit::Toolkit;
 
@@ -32,7 +33,7 @@ pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &m
         report.findings.extend(stale_wheels(workspace, toolkit));
         report.findings.extend(blind_ccache(workspace));
     }
-    report.findings.extend(workspace.frameworks().iter().find_map(|it| mismatch(it, release)));
+    report.findings.extend(workspace.of_frameworks().find_map(|it| mismatch(it, release)));
     let project =
         workspace.selected().and_then(|selection| selection.project()).map(|it| &it.folder);
     for folder in
@@ -50,19 +51,18 @@ pub(super) fn check(workspace: &Workspace, toolkit: Option<&Toolkit>, report: &m
     }
 }
 
-fn mismatch(framework: &Framework, release: &Version) -> Option<Finding> {
+fn mismatch((framework, major): (&Framework, Constraint), release: &Version) -> Option<Finding> {
     let cuda = framework
         .cuda
         .last()
         .filter(|_| !framework.cuda.iter().any(|cuda| cuda.covers(release)))?;
     let summary = format!("{framework} is built for CUDA {cuda}, but CUDA {release} applies here");
     let finding = Finding::new(Cause::FrameworkMismatch, summary, framework.source.display());
-    // PyTorch refuses another major version, and only remarks on another minor one.
-    if cuda.major() == release.major() && release.at_least(&[11]) || !framework.is_in_use {
-        return Some(finding.warning().advising("Most builds work all the same."));
-    }
-    let cuda = if cuda.at_least(&[11]) { Version::new(&[cuda.major()]) } else { cuda.clone() };
-    Some(finding.requiring(Requirement::of_release(VersionRange::of(cuda), framework)))
+    Some(if major.rules_out(release) {
+        finding.requiring(Requirement { constraints: vec![major], ..Requirement::default() })
+    } else {
+        finding.warning().advising("Most builds work all the same.")
+    })
 }
 
 fn stale((stale, evidence): (StaleFolder, String), release: &Version) -> Finding {

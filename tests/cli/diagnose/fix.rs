@@ -157,3 +157,51 @@ fn a_cure_lasts_in_the_pin_and_says_what_rules_a_release_out() {
         .prints("cudaup pin 12.4")
         .prints("rules out 11.8");
 }
+
+#[test]
+fn a_pin_that_is_overridden_or_above_the_clone_is_left_to_the_user() {
+    let sandbox = with_installed(&["12.9.2", "12.4.1", "11.8.0"]);
+    let pin = sandbox.write(".cuda-version", "11.8");
+    sandbox.add_script("build", &format!("echo \"{}\"; exit 1", LOGS[4]));
+    sandbox
+        .run("cudaup explain --fix -- cuda-env +12.4 build")
+        .exits(1)
+        .prints("is overridden here");
+    sandbox.write("clone/.git/HEAD", "");
+    let ran = sandbox.run_in("clone", "cudaup explain --fix -- cuda-env build");
+    ran.exits(1).prints("above this clone").says("Left for you");
+    assert_eq!(text_of(pin), "11.8");
+}
+
+#[test]
+fn no_build_folder_is_emptied_or_reset_unasked() {
+    let sandbox = with_installed(&["12.4.1"]);
+    sandbox.write("b/meson-info/intro-dependencies.json", "[]");
+    let compilers = r#"{ "host": { "cuda": { "id": "nvcc", "version": "11.8.89" } } }"#;
+    sandbox.write("b/meson-info/intro-compilers.json", compilers);
+    sandbox.add_script("meson", "echo > wiped");
+    sandbox.add_script("build", &format!("echo '{}'; exit 1", LOGS[7]));
+    sandbox.run("cudaup explain --fix -- build b").says("Left for you: cuda-env meson");
+    assert!(!sandbox.work.join("wiped").exists());
+
+    let cache =
+        sandbox.write("kept/CMakeCache.txt", "CMAKE_CUDA_COMPILER:FILEPATH=/gone/bin/nvcc\n");
+    sandbox.run("cudaup doctor --no-compile --fix").prints("run:  cuda-env cmake");
+    assert!(cache.exists());
+}
+
+#[test]
+fn a_cure_installs_into_the_environment_that_the_command_named() {
+    let sandbox = with_installed(&["12.4.1"]);
+    add_torch(&sandbox, "other", "'12.4'");
+    sandbox.write("other/pyvenv.cfg", "");
+    sandbox.add_script("pip", "echo 'error: this isolated build has fetched torch 2.9'; exit 1");
+    std::fs::create_dir(sandbox.work.join("other/bin")).unwrap();
+    std::fs::rename(sandbox.tools.join("pip"), sandbox.work.join("other/bin/pip")).unwrap();
+    let ran =
+        sandbox.run("cudaup explain -- other/bin/pip install x").prints("cudaup pip install x");
+    assert!(
+        ran.stdout.lines().any(|it| it.contains("VIRTUAL_ENV=") && it.contains("other")),
+        "{ran}"
+    );
+}

@@ -89,7 +89,8 @@ fn an_environment_that_may_have_come_with_a_clone_is_bound_only_by_name() {
         sandbox.shell(make_suspect).ok();
         sandbox.ok("cudaup init --arch 8.0").says("was not bound");
         assert!(!is_trusted(&sandbox));
-        sandbox.run("cudaup pip install .").fails("no Python environment");
+        sandbox.run("cudaup venv").fails("was not bound");
+        sandbox.run("cudaup pip install .").fails("neither active nor bound");
     }
     sandbox.ok("cudaup venv .venv");
     assert!(is_trusted(&sandbox));
@@ -157,4 +158,14 @@ fn a_venv_that_sees_the_systems_packages_has_their_framework() {
         );
         sandbox.ok("cudaup pin auto").says(chosen);
     }
+}
+
+#[test]
+fn another_projects_environment_is_taken_only_by_name() {
+    let mut sandbox = project();
+    sandbox.ok("cudaup init --arch 8.0");
+    sandbox.set("VIRTUAL_ENV", sandbox.work.join(".venv"));
+    sandbox.write("second/.cuda-version", "12.4");
+    sandbox.run_in("second", "cudaup init").ok().says("since it is bound to");
+    sandbox.run_in("second", "cudaup venv ../.venv").ok().says("no longer bound to");
 }
