@@ -66,7 +66,16 @@ impl Selection {
         if let Some(explicit) = Self::explicit(env, argument)? {
             return Ok(Some(explicit));
         }
-        Ok(Self::pinned_at(home, env.working_folder()?)?.or_else(|| Self::by_default(settings)))
+        Ok(Self::pinned_at(home, env.project_folder()?)?.or_else(|| Self::by_default(settings)))
+    }
+
+    /// The pin above `program` beats the default, since a batch job runs a project's program from a scratch folder.
+    pub fn for_program(here: Option<Self>, home: &Home, program: &Path) -> Result<Option<Self>> {
+        let is_chosen = here.as_ref().is_some_and(|it| !matches!(it.origin, Origin::Default));
+        match program.parent().filter(|_| !is_chosen).and_then(|it| dunce::canonicalize(it).ok()) {
+            Some(folder) => Ok(Self::pinned_at(home, &folder)?.or(here)),
+            None => Ok(here),
+        }
     }
 
     pub fn by_default(settings: &Settings) -> Option<Self> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -19,7 +19,7 @@ use crate::home::Home;
 use crate::launch;
 use crate::model::{Hint, Request, hint};
 use crate::project::{Architectures, Project};
-use crate::select::{self, Origin, Selection};
+use crate::select::{self, Selection};
 use crate::shell::Shell;
 use crate::toolkit::Toolkit;
 
@@ -81,11 +81,16 @@ pub fn main() -> ExitCode {
 }
 
 fn run(env: &Env, mut arguments: Vec<OsString>) -> Result<ExitCode> {
+    let refuse = |arguments: &[OsString]| shell_in(env, arguments).map_or(Ok(()), print_failure);
     let request = match launch::take_request(&mut arguments) {
         Ok(request) => request,
-        Err(error) => return Ok(fail(&error, BAD_USAGE)),
+        Err(error) => return refuse(&arguments).map(|()| fail(&error, BAD_USAGE)),
     };
-    let args = Args::parse_from(std::iter::once("cuda-env".into()).chain(arguments));
+    let args = match Args::try_parse_from([&["cuda-env".into()], &arguments[..]].concat()) {
+        Ok(args) => args,
+        Err(error) if error.use_stderr() => refuse(&arguments).map(|()| error.exit())?,
+        Err(help) => help.exit(),
+    };
     if let Some(shell) = args.hook {
         run_hook(env, shell)?;
         return Ok(ExitCode::SUCCESS);
@@ -100,33 +105,44 @@ fn run(env: &Env, mut arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     let shell = args.shell.unwrap_or_else(|| Shell::usual(env));
     let outcome = context.and_then(|context| changes_for(&context, request, &[]));
-    // `eval` sees only the code, and a script would go on with whatever toolkit it finds.
-    if outcome.is_err() && !args.json && !args.github && !std::io::stdout().is_terminal() {
-        output::data(shell.failure)?;
-    }
-    let (changes, toolkit) = outcome?;
     if args.json {
+        let (changes, _) = outcome?;
         let as_text = changes.iter().map(|(name, value)| (name, value.map(OsStr::to_string_lossy)));
         output::json(&as_text.collect::<BTreeMap<_, _>>())?;
     } else if args.github {
+        let (changes, toolkit) = outcome?;
         pass_to_github(env, &changes, toolkit.as_ref())?;
     } else {
-        output::bytes(&shell.script(changes.iter())?)?;
+        let code = outcome.and_then(|(changes, _)| shell.script(changes.iter()));
+        output::bytes(&code.or_else(|error| print_failure(shell).and(Err(error)))?)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// As if the process had started in the folder of `--project`, and with `--arch` in its variables.
-fn context_for(env: &Env, args: &Args) -> Result<Context> {
-    let mut env = env.clone();
-    if let Some(folder) = &args.project {
-        let real = dunce::canonicalize(folder).ok().filter(|it| it.is_dir());
-        env = env.in_folder(
-            &real
-                .with_context(|| format!("{} is not a folder", folder.display()))
-                .hint("give --project the folder that has the pin")?,
-        );
+/// `eval` sees only the code, and without this a script would go on with whatever toolkit it finds.
+fn print_failure(shell: Shell) -> Result<()> {
+    if std::io::stdout().is_terminal() { Ok(()) } else { output::data(shell.failure) }
+}
+
+/// The shell for which arguments that cannot be parsed seem to ask for code.
+fn shell_in(env: &Env, arguments: &[OsString]) -> Option<Shell> {
+    let mut words = arguments.iter().filter_map(|it| it.to_str()).flat_map(|it| it.splitn(2, '='));
+    let mut shell = Shell::usual(env);
+    while let Some(word) = words.next() {
+        match word {
+            "--shell" => shell = words.next()?.parse().unwrap_or(shell),
+            "--arch" | "--project" => _ = words.next(),
+            "--json" | "--github" => return None,
+            _ if word.starts_with(['-', '+']) => {}
+            _ => return None,
+        }
     }
+    Some(shell)
+}
+
+/// With `--project` and `--arch` applied.
+fn context_for(env: &Env, args: &Args) -> Result<Context> {
+    let env = args.project.iter().try_fold(env.clone(), |env, folder| env.for_project(folder))?;
     let list = args.arch.as_ref().map(|it| OsString::from(it.to_string()));
     let env = env.changed(list.iter().map(|it| (variables::ARCH, Some(it.as_os_str()))));
     let context = Context::load_known(&env, Home::locate(&env)?)?;
@@ -197,15 +213,9 @@ pub(super) fn changes_for(
 ) -> Result<(Changes, Option<Toolkit>)> {
     let Context { env, home, settings, .. } = context;
     let program = command.first().map(OsString::as_os_str);
-    let mut selection = Selection::here(env, home, settings, request)?;
-    // A batch job runs a project's program from a scratch folder.
-    if selection.as_ref().is_none_or(|it| matches!(it.origin, Origin::Default))
-        && let Some(folder) =
-            program.and_then(|it| dunce::canonicalize(Path::new(it).parent()?).ok())
-    {
-        selection = Selection::pinned_at(home, &folder)?.or(selection);
-    }
-    let selection = selection.ok_or_else(select::nothing_selected)?;
+    let here = Selection::here(env, home, settings, request)?;
+    let selection = Selection::for_program(here, home, program.unwrap_or_default().as_ref())?
+        .ok_or_else(select::nothing_selected)?;
     let toolkit = launch::ready_toolkit(context, &selection)?;
     let mut changes = match &toolkit {
         Some(toolkit) => {
@@ -213,7 +223,7 @@ pub(super) fn changes_for(
         }
         None => environment::leave(Changes::to(env), &selection)?,
     };
-    let here = || Project::find(home, env.working_folder().ok()?).ok()?;
+    let here = || Project::find(home, env.project_folder().ok()?).ok()?;
     if let Some(project) = selection.project().cloned().or_else(here).filter(|_| program.is_some())
     {
         changes.set(variables::PROJECT, project.folder);

@@ -12,11 +12,13 @@ use crate::select;
 #[derive(clap::Args)]
 #[allow(clippy::doc_markdown, reason = "this is help text")]
 pub struct Args {
-    /// Where to write them [default: the pinned project's folder, else the working folder]
+    /// Where to write them, for the toolkit that applies there [default: the pinned project's folder, else the working folder]
     folder: Option<PathBuf>,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<()> {
+    let env = args.folder.iter().try_fold(context.env.clone(), |env, it| env.for_project(it))?;
+    let context = &Context::load(&env)?;
     let selection = context.selection(None)?;
     let toolkit = select::required(&context.home, selection.as_ref())?;
     toolkit.installed_program("nvcc")?;

@@ -17,6 +17,8 @@ use crate::model::{Hint, Platform};
 pub struct Env {
     variables: Arc<BTreeMap<String, OsString>>,
     folder: Option<PathBuf>,
+    /// Where the search for a pin starts, if not in the working folder.
+    project_folder: Option<PathBuf>,
     program: PathBuf,
 }
 
@@ -41,6 +43,13 @@ impl Env {
     #[must_use]
     pub fn in_folder(self, folder: &Path) -> Self {
         Self { folder: Some(folder.to_owned()), ..self }
+    }
+
+    /// For a command that names the folder whose toolkit it wants.
+    pub fn for_project(self, folder: &Path) -> Result<Self> {
+        let real = dunce::canonicalize(folder).ok().filter(|it| it.is_dir());
+        let real = real.with_context(|| format!("{} is not a folder", folder.display()));
+        Ok(Self { project_folder: Some(real.hint("give the folder that has the pin")?), ..self })
     }
 
     /// With each variable set or, with `None`, removed.
@@ -118,6 +127,11 @@ impl Env {
             .as_deref()
             .context("cannot find the working folder")
             .hint("change to a folder that exists")
+    }
+
+    /// Where the search for a pin starts.
+    pub fn project_folder(&self) -> Result<&Path> {
+        self.project_folder.as_deref().map_or_else(|| self.working_folder(), Ok)
     }
 
     /// The running program. Once an update has replaced it, only the folder of this path still exists.

@@ -1,7 +1,8 @@
 //! A toolkit's environment, as data that every interface applies or renders.
 //!
 //! It is a function of a snapshot of the variables and of files on disk. It first takes back what
-//! an earlier run did, so applying it twice changes nothing.
+//! an earlier run did, so applying it twice changes nothing. What the variables name in the home's cache,
+//! such as the guards, is made on the way. Only [`prepare`] touches a project's files.
 
 mod architectures;
 pub(crate) mod binding;
@@ -21,6 +22,7 @@ pub(crate) mod toolchain;
 pub(crate) mod uv_project;
 mod windows;
 
+use crate::host::python::is_pip;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -213,13 +215,12 @@ impl Entry<'_> {
 /// Readies the disk for a command, or a shell, that gets `changes`: the caches, and the source trees
 /// around the working folder and the folders among `arguments`.
 pub fn prepare(context: &Context, changes: &Changes, arguments: &[OsString]) -> Result<()> {
-    const BUILDERS: &[&str] = &["pip", "pip3", "setup.py", "cargo"];
+    const BUILDERS: &[&str] = &["setup.py", "cargo"];
     let Context { env, home, .. } = context;
     let (Some(stamp), Ok(folder)) = (&changes.stamp, env.working_folder()) else { return Ok(()) };
     caches::share_downloads(changes);
-    let is_builder = |word: &OsString| {
-        Path::new(word).file_name().is_some_and(|name| BUILDERS.iter().any(|it| name == *it))
-    };
+    let is_builder =
+        |word: &OsString| is_pip(word) || BUILDERS.iter().any(|it| Path::new(word).ends_with(it));
     let purpose =
         if arguments.iter().take(3).any(is_builder) { Purpose::Build } else { Purpose::Visit };
     let named = arguments
@@ -327,7 +328,7 @@ fn project_of(context: &Context, selection: &Selection) -> Option<Project> {
         Origin::Default => None,
         Origin::Argument | Origin::Variable => {
             let find = |folder: &Path| Project::find(&context.home, folder).ok()?;
-            find(context.env.working_folder().ok()?)
+            find(context.env.project_folder().ok()?)
                 .or_else(|| find(&context.env.path(variables::PROJECT)?))
         }
     }

@@ -187,7 +187,8 @@ fn option(word: &str, rest: &mut impl Iterator<Item = String>) -> Option<(&'stat
     if let Some((short, _)) = READ.iter().find(|(short, long)| name == *short || name == *long) {
         return Some((short, value.map(str::to_owned).or_else(|| rest.next())?));
     }
-    let joinable = ["-I", "-L", "-isystem", "-l"].into_iter().filter(|_| !is_in(NO_LINK, word));
+    let is_switch = is_in(NO_LINK, word) || is_in("-lto -link -lineinfo", word);
+    let joinable = ["-I", "-L", "-isystem", "-l"].into_iter().filter(|_| !is_switch);
     joinable.into_iter().find_map(|short| Some((short, word.strip_prefix(short)?.to_owned())))
 }
 

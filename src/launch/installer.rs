@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use crate::env::Env;
 use crate::files;
+use crate::host::python::is_pip;
 
 const SIGTSTP_AND_SIGTTOU: u64 = 1 << 19 | 1 << 21;
 const DEEPEST: usize = 32;
+const OTHER_INSTALLERS: &[&str] = &["uv", "cargo", "pipx", "pipenv"];
 
 struct Process {
     folder: PathBuf,
@@ -39,14 +41,11 @@ impl Process {
     /// The folder that it works for, if it is an installer.
     fn project(&self) -> Option<PathBuf> {
         let is_python = self.name.starts_with("python");
-        if !is_python && !["uv", "cargo"].contains(&&*self.name) && !self.name.starts_with("pip") {
+        if !is_python && !is_pip(&self.name) && !OTHER_INSTALLERS.contains(&&*self.name) {
             return None;
         }
         let line = files::read_kernel_text(&self.folder.join("cmdline"))?;
         let words: Vec<&str> = line.split('\0').collect();
-        let is_pip = |word: &&str| {
-            Path::new(word).file_name().is_some_and(|name| name == "pip" || name == "pip3")
-        };
         if is_python && !words.iter().take(4).any(is_pip) {
             return None;
         }

@@ -84,11 +84,8 @@ pub(super) fn check_torch(call: &Call, env: &Env) -> Result<()> {
     let wanted: Vec<String> = if target.is_dir() {
         python::visible_packages(&target).iter().filter_map(|site| torch_in(site)).collect()
     } else {
-        let lock = files::read_text(&target)?.unwrap_or_default().replace('\r', "");
-        lock.split("\nname = \"torch\"\nversion = \"")
-            .skip(1)
-            .filter_map(|rest| Some(rest.split('"').next()?.to_owned()))
-            .collect()
+        let lock = files::read_text(&target)?.unwrap_or_default();
+        python::locked_torch(&lock).into_iter().map(str::to_owned).collect()
     };
     match wanted.first().filter(|_| !wanted.contains(&used)) {
         Some(wanted) => Err(anyhow!(

@@ -1,5 +1,5 @@
-//! Runs a tool of the selected toolkit. It takes no lock and reads no manifest. It starts a process of
-//! its own only to ask an unknown compiler for its version, and to install if `auto-install` is set.
+//! Runs a tool of the selected toolkit. It reads no manifest and, unless `auto-install` is set, waits for no
+//! lock. It starts processes of its own only to ask a compiler or a build tool about itself.
 
 pub(crate) mod alias;
 mod call;

@@ -255,11 +255,12 @@ impl<'a> CallContext<'a> {
             return Ok(pin);
         }
         let variant = &selection.variant;
+        let selected =
+            self.newest_for(&selection).map_or(selection.request.to_string(), |it| it.name());
         Err(anyhow!(
-            "the build gets CUDA {} ({}), but CUDA {}{variant} is selected ({})",
+            "the build gets CUDA {} ({}), but CUDA {selected}{variant} is selected ({})",
             toolkit.name(),
             toolkit.prefix.display(),
-            selection.request,
             selection.origin
         )
         .hint(match self.build {
@@ -283,7 +284,22 @@ impl<'a> CallContext<'a> {
                 .ok()
                 .flatten()
                 .is_some_and(|linked| files::is_same(&linked.prefix, &toolkit.prefix)),
-            request => request.matches(toolkit.release()) && !has_other_addons,
+            request => {
+                let is_newest = || {
+                    self.newest_for(selection)
+                        .is_none_or(|it| it.release().series() == toolkit.release().series())
+                };
+                request.matches(toolkit.release())
+                    && !has_other_addons
+                    && (toolkit.kind == Kind::Standalone || is_newest())
+            }
         }
+    }
+
+    /// The toolkit that `latest` or a major version stands for.
+    fn newest_for(&self, Selection { request, variant, .. }: &Selection) -> Option<Toolkit> {
+        let is_open = *request == Request::Latest
+            || matches!(request, Request::Release(it) if it.numbers().len() == 1);
+        is_open.then(|| self.home.find(request, variant).ok()?)?
     }
 }

@@ -39,6 +39,20 @@ const KNOWN_TOOLS: &[(&str, &str)] = &[
     ("editables", "editables"),
 ];
 
+/// The options whose value says where packages come from.
+const INDEX_OPTIONS: &[&str] = &[
+    "-i",
+    "--index-url",
+    "--extra-index-url",
+    "-f",
+    "--find-links",
+    "--index",
+    "--default-index",
+    "--trusted-host",
+    "--proxy",
+    "--cert",
+];
+
 /// An environment's installer.
 pub struct Installer {
     /// Up to and including `install`.
@@ -86,29 +100,18 @@ impl Installer {
 
     /// The command that installs build tools, from wherever `arguments` say that packages come.
     pub fn for_tools(&self, tools: &[String], arguments: &[OsString]) -> Vec<OsString> {
-        const WITH_VALUE: &[&str] = &[
-            "-i",
-            "--index-url",
-            "--extra-index-url",
-            "-f",
-            "--find-links",
-            "--index",
-            "--default-index",
-            "--trusted-host",
-            "--proxy",
-            "--cert",
-        ];
         let mut command = self.command.clone();
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
             let text = word.to_string_lossy();
             let name = text.split('=').next().unwrap_or_default();
-            if WITH_VALUE.contains(&name)
+            if INDEX_OPTIONS.contains(&name)
                 || ["--no-index", "--offline", "-q", "--quiet", "--dry-run"].contains(&name)
             {
                 command.push(word.clone());
-                command
-                    .extend(WITH_VALUE.contains(&&*text).then(|| words.next().cloned()).flatten());
+                command.extend(
+                    INDEX_OPTIONS.contains(&&*text).then(|| words.next().cloned()).flatten(),
+                );
             }
         }
         command.into_iter().chain(tools.iter().map(Into::into)).collect()
@@ -138,11 +141,9 @@ impl Installer {
         else {
             return Vec::new();
         };
-        let sources = arguments
-            .iter()
-            .map(|word| folder.join(word.to_string_lossy().split('[').next().unwrap_or_default()))
-            .filter(|it| it.is_dir());
-        let declared = sources.flat_map(|source| requirements::build_requirements(&source));
+        let declared = source_paths(arguments)
+            .into_iter()
+            .flat_map(|source| requirements::build_requirements(&folder.join(source)));
         let basic = BASIC_TOOLS.iter().map(|it| ((*it).to_owned(), (*it).to_owned()));
         let mut wanted: BTreeMap<String, String> = basic.chain(declared).collect();
         wanted.retain(|name, text| !self.has(name, text) && name != "torch");
@@ -179,13 +180,9 @@ pub fn constrain(changes: &mut Changes, home: &Home, command: &[OsString]) {
     let Some(environment) = changes.get(crate::env::variables::FRAMEWORK).map(PathBuf::from) else {
         return;
     };
-    let is = |names: &[&str]| {
-        command.iter().take(3).any(|word| {
-            Path::new(word).file_stem().is_some_and(|it| names.iter().any(|name| it == *name))
-        })
-    };
+    let start = || command.iter().take(3).map(Path::new);
     let has = |options: &[&str]| command.iter().any(|word| options.iter().any(|it| word == it));
-    if !is(&["pip", "pip3"]) || has(&["--no-build-isolation"]) || names_torch(command) {
+    if !start().any(python::is_pip) || has(&["--no-build-isolation"]) || names_torch(command) {
         return;
     }
     let packages: BTreeMap<_, _> = python::visible_packages(&environment)
@@ -196,7 +193,9 @@ pub fn constrain(changes: &mut Changes, home: &Home, command: &[OsString]) {
     let Some(torch) = packages.get("torch") else { return };
     let pip = packages.get("pip").and_then(|it| frameworks::public_version(it));
     let name = match pip {
-        _ if is(&["uv"]) => "UV_BUILD_CONSTRAINT",
+        _ if start().any(|word| word.file_stem().is_some_and(|it| it == "uv")) => {
+            "UV_BUILD_CONSTRAINT"
+        }
         Some(pip) if pip.at_least(&[25, 3]) => "PIP_BUILD_CONSTRAINT",
         // An older pip holds the whole install to it, and a requirements file may ask for another PyTorch.
         _ if has(&["-r", "--requirement"]) => return,
@@ -215,9 +214,36 @@ fn constraint(home: &Home, torch: &str) -> Result<PathBuf> {
     home.remember(&file, text.as_bytes()).map(|()| file)
 }
 
+/// What pip takes for a local project. A bare name is a package's, even if a folder has it too.
+fn source_paths(arguments: &[OsString]) -> Vec<&str> {
+    let words = || arguments.iter().map(|it| it.to_str().unwrap_or_default());
+    let is_source = |(before, word): &(&str, &str)| match *before {
+        "-e" | "--editable" => true,
+        "-t" | "--target" | "--prefix" | "--root" | "--src" => false,
+        _ => {
+            !INDEX_OPTIONS.contains(before)
+                && (word.starts_with('.') || word.contains(std::path::is_separator))
+        }
+    };
+    let pairs = std::iter::once("").chain(words()).zip(words());
+    pairs.filter(is_source).filter_map(|(_, word)| word.split('[').next()).collect()
+}
+
 /// Whether the user is installing PyTorch itself.
 fn names_torch(arguments: &[OsString]) -> bool {
     arguments
         .iter()
         .any(|word| word.to_string_lossy().split(|c| "=<>~![ ".contains(c)).next() == Some("torch"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_path_names_a_local_project() {
+        let line = "apex .[test] -e own -f ./wheels --target ./out third/party";
+        let arguments: Vec<_> = line.split(' ').map(OsString::from).collect();
+        assert_eq!(source_paths(&arguments), [".", "own", "third/party"]);
+    }
 }

@@ -44,6 +44,10 @@ fn a_batch_job_names_its_project() {
     sandbox.write("project/.cuda-version", "12.4");
     sandbox.ok("cuda-env --project project nvcc --version").prints("12.4.1");
     sandbox.run("cuda-env --project absent nvcc").fails("not a folder");
+    if cfg!(unix) {
+        sandbox.ok("cudaup ide project");
+        assert!(text_of(sandbox.work.join("project/.clangd")).contains("12.4.1"));
+    }
 }
 
 #[test]
@@ -57,6 +61,9 @@ fn modules_follow_the_home_and_leave_others_alone() {
     sandbox.ok("cudaup modulefiles modules");
     assert_eq!(testkit::files_below(theirs.parent().unwrap()), [".version", "11.8", "12.9.2"]);
     assert!(text_of(theirs.with_file_name(".version")).contains("12.9.2"));
+    sandbox.ok("cudaup uninstall 12.9");
+    sandbox.run("cudaup modulefiles modules").fails("no toolkit is installed");
+    assert!(theirs.with_file_name("12.9.2").exists());
 }
 
 #[cfg(unix)]
@@ -69,6 +76,17 @@ fn the_default_has_a_stable_path() {
     assert!(text_of(&version).contains("12.4.1"));
     sandbox.ok("cudaup default none");
     assert!(!version.exists());
+
+    for (folder, release) in [("old", "11.8"), ("new", "12.2")] {
+        let site = crate::environment::classic_toolkit(&sandbox, folder, release);
+        sandbox.ok(&format!("cudaup link site {}", site.display()));
+        sandbox.ok("cudaup default site");
+        assert!(text_of(&version).contains(release));
+    }
+    sandbox.ok("cudaup uninstall site");
+    std::os::unix::fs::symlink(sandbox.root().join("old"), sandbox.home.join("default")).unwrap();
+    sandbox.ok("cudaup default 12.4");
+    assert!(text_of(&version).contains("11.8"), "a link of the user's stays");
 }
 
 #[cfg(unix)]
@@ -110,4 +128,31 @@ fn a_folder_of_its_own_keeps_its_patch() {
     sandbox.ok("cudaup install 12.4 -c cusparse --into image");
     assert!(sandbox.work.join("image").join(runtime_file("cusparse", "12.4.0")).exists());
     sandbox.run("cudaup install 12.4.1 --into image").fails("holds CUDA 12.4.0");
+}
+
+#[test]
+fn an_installed_patch_that_cannot_be_added_to_brings_no_earlier_one() {
+    let sandbox = Sandbox::new();
+    sandbox.publish("12.4.0");
+    sandbox.publish("12.4.1");
+    sandbox.ok("cudaup install 12.4 --profile minimal --into image");
+    sandbox.ok("cudaup install 12.4 --profile minimal");
+    for file in testkit::files_below(&sandbox.mirror) {
+        if file.contains("cusparse") && file.contains("12.4.1") {
+            std::fs::remove_file(sandbox.mirror.join(file)).unwrap();
+        }
+    }
+    sandbox.run("cudaup install 12.4 -c cusparse --into image").fails("404");
+    sandbox.run("cudaup install 12.4 -c cusparse").fails("404");
+    assert_eq!(sandbox.installed(), ["12.4.1"]);
+}
+
+#[test]
+fn a_version_stands_once_in_a_pin() {
+    let sandbox = Sandbox::new();
+    let pin = sandbox.write(".cuda-version", "12.4\ncomponents = cudnn@8.9\n");
+    for component in ["cudnn@9", "cusparse", "cudnn@8"] {
+        sandbox.ok(&format!("cudaup pin 12.4 -c {component}"));
+    }
+    assert_eq!(text_of(pin), "12.4\n\ncudnn = 8\ncomponents = cusparse\n");
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::Setup;
 use crate::environment::{Description, Entry};
 use crate::host::msvc::integration;
+use crate::model::ADDON_VARIABLES;
 
 pub(super) const FILE: &str = "CMakeUserPresets.json";
 pub const NAME: &str = "cudaup";
@@ -56,8 +57,9 @@ fn literal(text: &str) -> String {
 pub(super) fn for_editors(entry: Entry) -> Result<Value> {
     let Description { values, folders } = entry.description()?;
     let text = |path: &Path| literal(&path.to_string_lossy());
-    // Null takes out the compiler that an earlier toolkit needed.
-    let mut environment = Map::from_iter([("CUDAHOSTCXX".into(), Value::Null)]);
+    // Null takes out the compiler and the add-ons of an earlier toolkit.
+    let optional = ADDON_VARIABLES.iter().flat_map(|(_, roots, _)| *roots).chain(&["CUDAHOSTCXX"]);
+    let mut environment: Map<_, _> = optional.map(|name| ((*name).into(), Value::Null)).collect();
     environment.extend(values.iter().map(|(name, value)| ((*name).into(), text(value).into())));
     for name in ["PATH", "CMAKE_LIBRARY_PATH"] {
         let own = folders.iter().filter(|(it, _)| *it == name).map(|(_, folder)| text(folder));

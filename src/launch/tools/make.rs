@@ -11,8 +11,7 @@ use crate::files;
 use crate::host::build_folder::{self, OtherToolkit};
 use crate::model::Hint;
 
-/// With one of these, nothing is compiled.
-const NO_BUILD: &str = "--version --help -h clean distclean";
+const CLEANING: &[&str] = &["clean", "distclean"];
 
 pub(super) fn check_make(start: &Start) -> Result<()> {
     let Some(folder) = entered_folder(start)? else { return Ok(()) };
@@ -47,12 +46,24 @@ fn entered_folder(start: &Start) -> Result<Option<PathBuf>> {
     let folder = values(start, "-C", "--directory")
         .fold(start.folder.to_owned(), |folder, inner| folder.join(inner));
     let has_file = has_build_file(&folder) || values(start, "-f", "--file").next().is_some();
-    let is_only_cleaning = start.has(NO_BUILD) && !start.has("all install");
-    if !has_file || is_only_cleaning {
+    if !has_file || start.has("--version --help -h") || is_only_cleaning(start) {
         return Ok(None);
     }
     start.enter(&folder)?;
     Ok(Some(folder).filter(|it| !it.ancestors().any(build_folder::is_configured)))
+}
+
+fn is_only_cleaning(start: &Start) -> bool {
+    let paths: Vec<_> =
+        values(start, "-C", "--directory").chain(values(start, "-f", "--file")).collect();
+    let is_goal = |word: &&str| {
+        !word.starts_with('-')
+            && !word.contains('=')
+            && word.parse::<u32>().is_err()
+            && !paths.contains(word)
+    };
+    let mut goals = start.words().filter(is_goal).peekable();
+    goals.peek().is_some() && goals.all(|it| CLEANING.contains(&it))
 }
 
 /// The values of an option: `-C dir`, `-Cdir`, `--directory dir` or `--directory=dir`.

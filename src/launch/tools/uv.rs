@@ -33,18 +33,17 @@ pub(super) fn key_builds(start: &Start, command: &mut Command) -> Result<()> {
         .ancestors()
         .find(|it| it.join("pyproject.toml").exists())
         .unwrap_or(start.folder);
-    let lock = project
-        .ancestors()
-        .find_map(|it| files::read_text(&it.join("uv.lock")).ok()?)
-        .unwrap_or_default();
+    // A workspace has one lock, above its members.
+    let lock_file = project.ancestors().map(|it| it.join("uv.lock")).find(|it| it.exists());
+    let lock_file = lock_file.unwrap_or_else(|| project.join("uv.lock"));
+    let lock = files::read_text(&lock_file).ok().flatten().unwrap_or_default();
 
     stamp.framework = if start.has("pip") {
         python::environments(&[project], env, home)
             .next()
             .and_then(|(_, it)| frameworks::torch_build(&it))
     } else {
-        lock.split_once("\nname = \"torch\"\n")
-            .and_then(|(_, rest)| Some(rest.lines().next()?.to_owned()))
+        Some(python::locked_torch(&lock).join(" ")).filter(|it| !it.is_empty())
     };
     let key = stamp.wheel_key();
     if start.has("pip") {
@@ -54,7 +53,7 @@ pub(super) fn key_builds(start: &Start, command: &mut Command) -> Result<()> {
         crate::launch::pip::constrain(&mut changes, home, &words);
         changes.apply_to(command);
     } else if !start.has("run tool") {
-        command.env(variables::FRAMEWORK, project.join("uv.lock"));
+        command.env(variables::FRAMEWORK, lock_file);
     }
 
     let version =

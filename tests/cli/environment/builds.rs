@@ -143,3 +143,57 @@ fn a_prompt_yields_to_a_running_build() {
     sandbox.ok("cuda-env --hook bash");
     assert!(time(&sandbox, "a.o") < time(&sandbox, "Makefile"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_pin_of_several_series_means_the_newest() {
+    let sandbox = pinned();
+    for request in ["latest", "12"] {
+        let code = format!(
+            r#"echo 12.4 > .cuda-version; eval "$(cuda-env)"; echo {request} > .cuda-version; make"#
+        );
+        sandbox.shell(&code).fails("CUDA 12.4.1").says("CUDA 12.9.2 is selected");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_script_stops_at_an_eval_with_wrong_arguments() {
+    let sandbox = pinned();
+    for arguments in ["+", "+12,4", "--arch nine", "--unknown"] {
+        let ran =
+            sandbox.shell(&format!(r#"set -e; eval "$(cuda-env {arguments})"; echo went on"#));
+        assert!(ran.status != Some(0) && ran.stdout.is_empty(), "{ran}");
+    }
+    assert_eq!(sandbox.run("cuda-env --arch nine make").exits(2).stdout, "");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_script_named_like_pip_is_no_installer() {
+    let sandbox = pinned();
+    sandbox.write("legacy/.cuda-version", "12.9");
+    sandbox.add_script("pipeline.sh", "(cd legacy && nvcc --version); true");
+    sandbox.ok("pipeline.sh").prints("12.9.2");
+}
+
+#[test]
+fn the_working_folder_is_readied_whichever_project_is_named() {
+    let sandbox = pinned();
+    sandbox.write("other/.cuda-version", "12.9");
+    sandbox.ok("cuda-env make");
+    sandbox.write("a.o", "x");
+    sandbox.add_program(&sandbox.tools.join(testkit::exe("build")));
+    sandbox.ok("cuda-env --project other build");
+    assert!(time(&sandbox, "a.o") < time(&sandbox, "Makefile"));
+}
+
+#[test]
+fn only_a_make_that_builds_nothing_goes_unchecked() {
+    let sandbox = pinned();
+    sandbox.write("meson-info/intro-dependencies.json", "[]");
+    let compilers = r#"{ "host": { "cuda": { "id": "nvcc", "version": "11.8.89" } } }"#;
+    sandbox.write("meson-info/intro-compilers.json", compilers);
+    sandbox.ok("cuda-env make -j 4 -C . clean V=1");
+    sandbox.run("cuda-env make clean app").fails("configured for CUDA 11.8");
+}

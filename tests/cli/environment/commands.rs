@@ -29,8 +29,11 @@ fn a_file_that_cannot_run_gives_126() {
 #[test]
 fn bad_usage_gives_2_and_a_missing_toolkit_1() {
     let sandbox = with_installed(&["12.4.1"]);
-    for line in ["--shell rc", "--json --github", "--json make", "--jsno", "+", "+../12"] {
+    for line in ["--json --github", "--json make", "--jsno make", "+ make"] {
         assert_eq!(sandbox.run(&format!("cuda-env {line}")).exits(2).stdout, "");
+    }
+    for line in ["--shell rc", "--jsno", "+", "+../12"] {
+        sandbox.run(&format!("cuda-env {line}")).exits(2);
     }
     sandbox.run("cudaup hook rc").exits(2);
     sandbox.run("cudaup hook cmd").fails("powershell");
