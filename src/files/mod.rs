@@ -237,7 +237,15 @@ pub fn link_folder(target: &Path, place: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return fs_err::os::unix::fs::symlink(target, place);
     #[cfg(windows)]
-    return junction::create(place.with_file_name(target), place);
+    {
+        let was_absent = place.symlink_metadata().is_err();
+        let outcome = junction::create(place.with_file_name(target), place);
+        // A file system without junctions is left with a plain folder.
+        if was_absent && !place.is_symlink() {
+            remove_if_empty(place);
+        }
+        outcome
+    }
 }
 
 pub fn set_modified(path: &Path, time: std::time::SystemTime) -> io::Result<()> {

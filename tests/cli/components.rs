@@ -74,7 +74,9 @@ fn two_projects_pin_one_release_with_different_cudnns() {
         sandbox.run_in(project, "nvcc --version").fails("run `cudaup install`");
         sandbox.run_in(project, "cudaup install").ok();
     }
-    assert!(sandbox.server.take_requests().iter().all(|request| request.path.contains("cudnn")));
+    let fetched: Vec<_> = sandbox.server.take_requests().into_iter().map(|it| it.path).collect();
+    // On Windows, cuDNN 8 brings zlib.
+    assert!(fetched.iter().all(|it| it.contains("cudnn") || it.contains("zlib")), "{fetched:?}");
     sandbox.ok("cudaup component add cudnn@9");
     sandbox.run_in("old", "cudaup component add cudnn@9").fails("decides this project's cudnn");
     let header = |project| {
