@@ -218,10 +218,11 @@ impl Shared {
                 &[format!("Content-Range: {unit} {first}-{}/{size}", end - 1)],
                 Some(end - first),
             )?,
+            // Without this header, uv fetches a whole wheel once more for its metadata.
             None => write_head(
                 stream,
                 200,
-                &[],
+                &Vec::from_iter(head_only.then(|| "Accept-Ranges: bytes".into())),
                 Some(size).filter(|_| !matches!(reply, Reply::NoLength)),
             )?,
         }

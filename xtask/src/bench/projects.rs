@@ -27,7 +27,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         if !program.starts_with("cuda") {
             command = Command::new(program);
         }
-        time(command.args(arguments.split(' ')).current_dir(folder).env_remove("LD_LIBRARY_PATH"))
+        command.env_remove("LD_LIBRARY_PATH").env_remove("PYTHONDONTWRITEBYTECODE");
+        time(command.args(arguments.split(' ')).current_dir(folder))
     };
     let pair = |case: &str, runs, own: &str, (name, other): (&str, &str)| {
         bench.compare(
