@@ -49,6 +49,13 @@ pub(super) fn lock(text: &str) -> List {
     List { dependencies: packages.filter_map(locked).collect(), ..List::default() }
 }
 
+/// The parser panics at a name or extra that ends in punctuation, as in `torch-==2.1`.
+fn has_whole_names(requirement: &str) -> bool {
+    let names = requirement.split([';', '@', '<', '>', '=', '!', '~']).next().unwrap_or_default();
+    let mut words = names.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+    !words.any(|word| word.ends_with(['-', '_', '.']))
+}
+
 impl Reader {
     pub fn new(python: Option<u32>) -> Self {
         let python = format!("3.{}", python.unwrap_or(12));
@@ -73,7 +80,7 @@ impl Reader {
     /// A PEP 508 requirement, unless its marker is for another system.
     pub fn requirement(&self, text: &str) -> Option<Dependency> {
         let parsed: Requirement<VerbatimUrl> = Some(text)
-            .filter(|it| it.len() < LONGEST && !it.contains("${"))?
+            .filter(|it| it.len() < LONGEST && !it.contains("${") && has_whole_names(it))?
             .trim()
             .parse()
             .ok()?;
@@ -321,4 +328,16 @@ pub fn is_met(requirement: &str, version: &str) -> bool {
     wanted
         .zip(version.parse().ok())
         .is_none_or(|(wanted, version)| wanted.versions.contains(&version))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_ends_in_punctuation_is_no_requirement() {
+        let name = |text| Reader::new(None).requirement(text).map(|it| it.name);
+        assert_eq!(name("torch_geometric[a-b] ==2.*").as_deref(), Some("torch-geometric"));
+        assert_eq!(["torch-==2.1", "torch. 2", "jax[cuda12_]"].map(name), [None, None, None]);
+    }
 }
