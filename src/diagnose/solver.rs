@@ -1,6 +1,5 @@
 //! Chooses the release that meets every constraint at the least cost, or names two that conflict.
 
-use crate::host::frameworks::Framework;
 use std::cmp::Reverse;
 use std::fmt;
 
@@ -8,6 +7,7 @@ use super::Workspace;
 use super::finding::described;
 use super::incompatibility::{Incompatibility, incompatibility};
 use crate::catalog::Catalog;
+use crate::host::frameworks::Framework;
 use crate::model::compatibility::Series;
 use crate::model::text::listed;
 use crate::model::{ComponentSpec, Platform, Request, Version, VersionRange};

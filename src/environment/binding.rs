@@ -123,8 +123,10 @@ pub fn candidate(
         *state != EnvState::Ambient && python::is_separate(path)
     };
     let (state, path) = python::environments(&[project], env, home).find(is_environment)?;
+    if state == EnvState::Bound {
+        return Some((path, Ok(())));
+    }
     let reason = match other_project(home, &path, project) {
-        _ if state == EnvState::Bound => None,
         Some(other) => Some(format!("it is bound to {}", other.display())),
         None => suspicion(env, &path).map(str::to_owned),
     };

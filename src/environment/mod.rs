@@ -22,7 +22,6 @@ pub(crate) mod toolchain;
 pub(crate) mod uv_project;
 mod windows;
 
-use crate::host::python::is_pip;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -35,6 +34,7 @@ use self::outputs::{Purpose, SourceTree, Stamp};
 use crate::context::Context;
 use crate::env::variables;
 use crate::host::compiler::HostCompiler;
+use crate::host::python::is_pip;
 use crate::host::{frameworks, gpu};
 use crate::model::{ADDON_VARIABLES, Family, Version};
 use crate::project::Project;

@@ -33,7 +33,8 @@ fn bad_usage_gives_2_and_a_missing_toolkit_1() {
         assert_eq!(sandbox.run(&format!("cuda-env {line}")).exits(2).stdout, "");
     }
     for line in ["--shell rc", "--jsno", "+", "+../12"] {
-        sandbox.run(&format!("cuda-env {line}")).exits(2);
+        let ran = sandbox.run(&format!("cuda-env {line}")).exits(2);
+        assert!(cfg!(windows) || ran.stdout == "false\n", "{ran}");
     }
     sandbox.run("cudaup hook rc").exits(2);
     sandbox.run("cudaup hook cmd").fails("powershell");
